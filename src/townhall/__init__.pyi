@@ -1,0 +1,11 @@
+from .choice.explorers import EpsilonGreedy as EpsilonGreedy
+from .choice.explorers import Explorer as Explorer
+from .choice.explorers import Greedy as Greedy
+from .choice.explorers import Softmax as Softmax
+from .choice.step_sizes import Polynomial as Polynomial
+from .choice.streams import below as below
+from .choice.streams import uniform as uniform
+from .compiling import compiled as compiled
+from .errors import InputError as InputError
+from .errors import TownhallError as TownhallError
+from .worlds.compiled import CompiledWorld as CompiledWorld

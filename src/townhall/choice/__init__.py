@@ -1,0 +1,1 @@
+"""Arbiters, explorers, ties and random streams: small functions over arrays."""

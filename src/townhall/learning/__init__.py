@@ -1,0 +1,1 @@
+"""Goals, their views, and the Q and W updates."""

@@ -1,0 +1,1 @@
+"""The worlds that goals live in."""
