@@ -1,3 +1,4 @@
+from .choice.arbiters import Arbiter as Arbiter
 from .choice.explorers import EpsilonGreedy as EpsilonGreedy
 from .choice.explorers import Explorer as Explorer
 from .choice.explorers import Greedy as Greedy
