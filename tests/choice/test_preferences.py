@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from townhall.choice.preferences import Preferences
+from townhall.errors import InputError, UnknownName, WrongType
+
+GOALS = ["revenue", "latency"]
+
+
+def test_unhappiness_is_zero_at_best_and_one_at_random():
+    got = Preferences.of(GOALS).unhappiness([[10, -1], [2, -9], [8, -13]], [10, -1], [2, -9])
+    assert got.tolist() == [[0, 0], [1, 1], [0.25, 1.5]]
+
+
+def test_a_trifle_is_divided_by_its_tolerance():
+    best, random = [13, -90.0], [10, -90.001]
+    assert Preferences.of(GOALS).scale(best, random) == pytest.approx([3, 0.90001])
+    assert Preferences.of(GOALS, tolerances={"latency": 5}).scale(best, random) == pytest.approx([3, 5])
+    assert Preferences.of(GOALS, tolerances=[None, 0]).scale(best, random) == pytest.approx([3, 0.001])
+
+
+def test_a_goal_within_its_noise_is_left_out():
+    preferences = Preferences.of(3)
+    assert preferences.scale([1, 0, 1], [0, 0, 0.8], noise=0.3).tolist() == [1, np.inf, np.inf]
+    assert preferences.unhappiness([0, -5, -5], [1, 0, 1], [0, 0, 0.8], noise=0.3).tolist() == [1, 0, 0]
+
+
+def test_its_own_arrays_are_accepted_back():
+    first = Preferences.of(GOALS, {"latency": 2}, {"revenue": 1}, {"revenue": 10})
+    again = Preferences.of(GOALS, first.priorities, first.tolerances, first.floors)
+    assert again.priorities.tolist() == [1, 2]
+    assert again.floors.tolist() == [10, -np.inf]
+
+
+@pytest.mark.parametrize(
+    ("given", "error", "words"),
+    [
+        ({"priorities": [1, 0]}, InputError, "priority of 'latency'"),
+        ({"tolerances": [-1, 0]}, InputError, "tolerance of 'revenue'"),
+        ({"floors": {"revenu": 1}}, UnknownName, "Did you mean 'revenue'"),
+        ({"floors": [1]}, InputError, "2 goals"),
+        ({"floors": ["high", 1]}, WrongType, "must be a number"),
+    ],
+)
+def test_bad_preferences_name_the_cause(given, error, words):
+    with pytest.raises(error, match=words):
+        Preferences.of(GOALS, **given)
