@@ -1,4 +1,9 @@
 from .choice.arbiters import Arbiter as Arbiter
+from .choice.deciding.decide import decide as decide
+from .choice.deciding.on_request import Advocate as Advocate
+from .choice.deciding.on_request import decide_on_request as decide_on_request
+from .choice.deciding.results import Decision as Decision
+from .choice.deciding.results import Decisions as Decisions
 from .choice.explorers import EpsilonGreedy as EpsilonGreedy
 from .choice.explorers import Explorer as Explorer
 from .choice.explorers import Greedy as Greedy

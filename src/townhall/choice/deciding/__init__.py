@@ -1,0 +1,1 @@
+"""One-step decisions on tables of values, and on values given on request."""
