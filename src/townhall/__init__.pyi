@@ -1,3 +1,9 @@
+from .bandits.softmax import GradientBandit as GradientBandit
+from .bandits.testbed import sweep as sweep
+from .bandits.testbed import testbed as testbed
+from .bandits.thompson import BetaThompson as BetaThompson
+from .bandits.thompson import Thompson as Thompson
+from .bandits.ucb import UCB1 as UCB1
 from .choice.arbiters import Arbiter as Arbiter
 from .choice.deciding.decide import decide as decide
 from .choice.deciding.on_request import Advocate as Advocate

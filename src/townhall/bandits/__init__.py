@@ -1,0 +1,1 @@
+"""Bandits: the testbed, live use, and logs of past decisions."""

@@ -1,0 +1,48 @@
+"""Which rules an explorer plays a bandit by, and what it is called."""
+
+import dataclasses
+
+import numpy as np
+
+from ..choice.explorers import EpsilonGreedy, Explorer, Greedy, Softmax, softmax
+from ..choice.step_sizes import StepSize, step_size_terms
+from ..errors import WrongType
+from .estimates import FROM_FIRST, SETTINGS, STEP_POWER, STEP_SCALE
+from .greedy import rules_around
+from .rules import Rules
+from .softmax import SOFTMAX_RULES, GradientBandit
+from .thompson import BetaThompson, Thompson
+from .ucb import UCB1
+
+BUILT_IN: dict[str, type[Explorer]] = {
+    kind.__name__: kind for kind in (Greedy, EpsilonGreedy, Softmax, UCB1, GradientBandit, Thompson, BetaThompson)
+}
+
+
+def rules_of(explorer: Explorer) -> Rules:
+    if not isinstance(explorer, Explorer):
+        raise WrongType(f"explorer must be an explorer such as th.EpsilonGreedy(0.1), not {explorer!r}.")
+    if explorer.explore is None:
+        return explorer.bandit_rules
+    return SOFTMAX_RULES if explorer.explore is softmax else rules_around(explorer.explore)
+
+
+def configure(head: np.ndarray, explorer: Explorer, step_size: StepSize, steps: int | None) -> None:
+    """Write the settings to `head[..., entry]`."""
+    head[..., STEP_SCALE], head[..., STEP_POWER] = step_size_terms(step_size)
+    head[..., FROM_FIRST] = explorer.explore is None
+    head[..., SETTINGS : SETTINGS + 4] = explorer.settings(steps)
+
+
+def label(explorer: Explorer) -> str:
+    """As it would be written in Python, with its first setting and those that were changed."""
+    fields = sorted(dataclasses.fields(explorer), key=lambda field: bool(field.kw_only))
+    shown = []
+    for at, field in enumerate(fields):
+        value = getattr(explorer, field.name)
+        text = f"{value:g}" if isinstance(value, float) else repr(value)
+        if at == 0 and not field.kw_only and value is not None:
+            shown.append(text)
+        elif value != field.default:
+            shown.append(f"{field.name}={text}")
+    return f"{type(explorer).__name__}({', '.join(shown)})"

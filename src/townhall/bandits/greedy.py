@@ -1,0 +1,72 @@
+"""Bandit rules for the explorers that start from the greedy arm: greedy, ε-greedy and users' own."""
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..choice.explorers import Settings, epsilon_greedy, scheduled
+from ..choice.ties import larger, pick_equal, pick_top
+from ..compiling import compiled
+from .estimates import FRESH, LEADER, RIVAL, SCORE, SHARE, VALUE
+from .rules import Rules, normalise, score_legal, share_top, spread_epsilon
+
+TRIALS = 1000
+
+
+@compiled
+def greedy_arm(table: np.ndarray, head: np.ndarray, stream: np.ndarray) -> int:
+    """No other arm is above RIVAL, so the arms are searched only when the leader falls to it."""
+    leader = int(head[LEADER])
+    if head[FRESH] and table[VALUE, leader] > head[RIVAL]:
+        return leader
+    top, second = -math.inf, -math.inf
+    for arm in range(table.shape[1]):
+        value = table[VALUE, arm]
+        second = larger(second, -larger(-value, -top))
+        leader = arm if value > top else leader
+        top = larger(value, top)
+    if second == top:
+        leader = pick_equal(table[VALUE], top, stream)
+    head[LEADER], head[RIVAL], head[FRESH] = leader, second, 1.0
+    return leader
+
+
+@compiled
+def note_rival(table: np.ndarray, head: np.ndarray, arm: int, reward: float, settings: Settings) -> None:
+    if arm != head[LEADER]:
+        head[RIVAL] = larger(table[VALUE, arm], head[RIVAL])
+
+
+@compiled
+def epsilon_greedy_shares(
+    table: np.ndarray, head: np.ndarray, legal: np.ndarray, step: int, settings: Settings, stream: np.ndarray
+) -> None:
+    score_legal(table, VALUE, legal)
+    share_top(table)
+    spread_epsilon(table, legal, scheduled(settings, step))
+
+
+@functools.cache
+def rules_around(explore: Callable[..., int]) -> Rules:
+    """The rules for an `Explorer.explore`. Where its chances are unknown, the shares are those of TRIALS draws."""
+
+    @compiled
+    def act(
+        table: np.ndarray, head: np.ndarray, legal: np.ndarray, step: int, settings: Settings, stream: np.ndarray
+    ) -> int:
+        return explore(greedy_arm(table, head, stream), table[VALUE], legal, step, settings, stream)
+
+    @compiled
+    def tried_shares(
+        table: np.ndarray, head: np.ndarray, legal: np.ndarray, step: int, settings: Settings, stream: np.ndarray
+    ) -> None:
+        score_legal(table, VALUE, legal)
+        for arm in range(table.shape[1]):
+            table[SHARE, arm] = 0.0
+        for _ in range(TRIALS):
+            table[SHARE, explore(pick_top(table[SCORE], stream), table[SCORE], legal, step, settings, stream)] += 1
+        normalise(table, SHARE)
+
+    return Rules(act, epsilon_greedy_shares if explore is epsilon_greedy else tried_shares, note_rival)

@@ -1,0 +1,181 @@
+"""The testbed: many independent runs of an explorer on simulated arms."""
+
+import dataclasses
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..choice.explorers import EpsilonGreedy, Explorer
+from ..choice.step_sizes import StepSize
+from ..choice.streams import new_stream, settle_seed
+from ..errors import InputError, WrongType, number, unknown, whole
+from . import testbed_loop as loop
+from .curves import Comparison, Curves
+from .estimates import HEAD, ROWS
+from .explorers import configure, label, rules_of
+from .intervals import quantile
+from .thompson import BetaThompson
+
+REWARDS = ("gaussian", "bernoulli")
+CLASSIC = (EpsilonGreedy(0.0), EpsilonGreedy(0.01), EpsilonGreedy(0.1))
+MOST_ARMS, MOST_STEPS = 1_000_000, 10_000_000
+_SWEPT_PROBLEM = ("arms", "noise", "drift", "step_size")
+Block = tuple[np.ndarray, np.ndarray]
+
+
+def testbed(
+    explorer: Explorer | list[Explorer] | tuple[Explorer, ...] = CLASSIC,
+    arms: int | None = None,
+    runs: int = 2000,
+    steps: int = 1000,
+    seed: int | None = None,
+    *,
+    means: ArrayLike | None = None,
+    rewards: str = "gaussian",
+    noise: float = 1.0,
+    drift: float = 0.0,
+    step_size: StepSize = "sample-average",
+    workers: int | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Any:
+    """The `Curves` of an explorer, or the `Comparison` of a list of them, which all meet the same arms.
+
+    Each run draws its `arms` (10 by default) true means from N(0, 1), or from 0..1 for "bernoulli" rewards, unless
+    `means` gives them. Gaussian rewards have the standard deviation `noise`. With `drift`, each mean takes a random
+    step of that standard deviation after every choice. The result does not depend on the number of `workers`.
+    """
+    seed = settle_seed(seed)
+    if isinstance(explorer, list | tuple):
+        if not explorer:
+            raise InputError("Give at least one explorer.")
+        options: dict[str, Any] = {"means": means, "rewards": rewards, "noise": noise, "drift": drift}
+        options |= {"step_size": step_size, "workers": workers, "arms": arms, "runs": runs, "steps": steps}
+        return Comparison(_each([options | {"explorer": each} for each in explorer], seed, progress))
+    play = loop.block_kernel(rules_of(explorer))
+    runs, steps = whole("runs", runs, 1), whole("steps", steps, 1, MOST_STEPS)
+    workers = whole("workers", workers, 1, 1024) if workers is not None else os.cpu_count() or 1
+    if rewards not in REWARDS:
+        raise unknown("kind of rewards", rewards, REWARDS)
+    if isinstance(explorer, BetaThompson) and rewards != "bernoulli":
+        raise InputError('BetaThompson needs rewards from 0 to 1: give rewards="bernoulli", or use Thompson.')
+    given, arms = _means(means, arms, rewards)
+    problem = loop.Problem(
+        steps=steps,
+        final_from=steps - max(steps // 10, 1),
+        bernoulli=rewards == "bernoulli",
+        noise=number("noise", noise, 0, 1e100),
+        drift=number("drift", drift, 0, 1e100),
+        centre=float(given.mean()) if len(given) else 0.0,
+        initial=float(explorer.initial),
+        key=new_stream(seed)[0],
+    )
+    head, settings = np.zeros(HEAD), tuple(map(float, explorer.settings(steps)))
+    configure(head, explorer, step_size, steps)
+    # Blocks are sized by the job alone and added in order, so that the workers cannot change a digit.
+    size = max(250_000 // (steps + arms), min(runs // 8, 4), 1)
+
+    def play_block(first: int) -> Block:
+        block = np.zeros((steps, loop.COLUMNS)), np.zeros((loop.TOTALS, 2))
+        space = _apart(arms), _apart(ROWS * arms).reshape(ROWS, arms), _apart(HEAD), _apart(1).view(np.uint64)
+        space[2][:] = head
+        play(problem, settings, first, min(first + size, runs), given, np.empty(0, bool), *space, *block)
+        return block
+
+    sums, totals = np.zeros((steps, loop.COLUMNS)), np.zeros((loop.TOTALS, 2))
+    for done, block in enumerate(_in_order(play_block, range(0, runs, size), workers), 1):
+        sums += block[0]
+        totals += block[1]
+        if progress:
+            progress(min(done * size / runs, 1.0))
+    return _curves(label(explorer), seed, runs, problem.centre, sums, totals)
+
+
+def sweep(
+    explorer: Explorer,
+    parameter: str,
+    values: Iterable[Any],
+    *,
+    seed: int | None = None,
+    progress: Callable[[float], None] | None = None,
+    **options: Any,
+) -> Comparison:
+    """The testbed at each of `values` for one of the explorer's settings, or for arms, noise, drift or step_size."""
+    rules_of(explorer)
+    own = [field.name for field in dataclasses.fields(explorer)]
+    if parameter not in (*own, *_SWEPT_PROBLEM):
+        raise unknown("parameter to sweep", parameter, (*own, *_SWEPT_PROBLEM))
+    if not (values := list(values)):
+        raise InputError(f"Give at least one value for {parameter}.")
+    if parameter in _SWEPT_PROBLEM:
+        jobs = [options | {"explorer": explorer, parameter: value} for value in values]
+    else:
+        jobs = [options | {"explorer": dataclasses.replace(explorer, **{parameter: value})} for value in values]
+    return Comparison(_each(jobs, settle_seed(seed), progress), parameter, values)
+
+
+def _each(jobs: list[dict[str, Any]], seed: int, progress: Callable[[float], None] | None) -> list[Curves]:
+    def part(done: int) -> Callable[[float], None] | None:
+        return progress and (lambda share: progress((done + share) / len(jobs)))
+
+    return [testbed(**job, seed=seed, progress=part(done)) for done, job in enumerate(jobs)]
+
+
+def _means(means: ArrayLike | None, arms: int | None, rewards: str) -> tuple[np.ndarray, int]:
+    if means is None:
+        return np.empty(0), whole("arms", 10 if arms is None else arms, 1, MOST_ARMS)
+    if isinstance(means, str) or not isinstance(means, Iterable):
+        raise WrongType(f"means must be a list with a number per arm, not {means!r}.")
+    low, high = (0, 1) if rewards == "bernoulli" else (-1e100, 1e100)
+    given = np.array([number(f"The mean of {rewards} arm {at}", mean, low, high) for at, mean in enumerate(means)])
+    if arms is not None and arms != len(given):
+        raise InputError(f"There are {len(given)} means, but arms is {arms}. Leave arms out.")
+    return given, whole("The number of means", len(given), 1, MOST_ARMS)
+
+
+def _apart(size: int) -> np.ndarray:
+    """Zeros that share no cache line with another thread's."""
+    return np.zeros(size + 32)[16:-16]
+
+
+def _in_order(work: Callable[[int], Block], starts: range, workers: int) -> Iterator[Block]:
+    """Like `Executor.map`, but only a few results are held at a time."""
+    if workers == 1 or len(starts) == 1:
+        yield from map(work, starts)
+        return
+    with ThreadPoolExecutor(workers) as pool:
+        waiting: deque[Future[Block]] = deque()
+        for start in starts:
+            waiting.append(pool.submit(work, start))
+            if len(waiting) > 2 * workers:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+def _curves(name: str, seed: int, runs: int, centre: float, sums: np.ndarray, totals: np.ndarray) -> Curves:
+    factor = quantile(runs - 1) / np.sqrt(max(runs - 1, 1))
+
+    def mean_and_margin(total: np.ndarray, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        mean = total / runs
+        return mean, factor * np.sqrt(np.maximum(squares / runs - mean * mean, 0))
+
+    reward, reward_margin = mean_and_margin(sums[:, loop.REWARD], sums[:, loop.REWARD + 1])
+    regret, regret_margin = mean_and_margin(sums[:, loop.REGRET], sums[:, loop.REGRET + 1])
+    optimal, optimal_margin = mean_and_margin(sums[:, loop.OPTIMAL], sums[:, loop.OPTIMAL])
+    means, margins = mean_and_margin(totals[:, 0], totals[:, 1])
+    summary = {}
+    for measure, mean, margin in (
+        ("mean_reward", means[loop.ALL_REWARD] + centre, margins[loop.ALL_REWARD]),
+        ("final_reward", means[loop.FINAL_REWARD] + centre, margins[loop.FINAL_REWARD]),
+        ("final_optimal", means[loop.FINAL_OPTIMAL], margins[loop.FINAL_OPTIMAL]),
+        ("regret", regret[-1], regret_margin[-1]),
+    ):
+        summary |= {measure: float(mean), f"{measure}_margin": float(margin)}
+    return Curves(
+        name, seed, runs, summary, reward + centre, optimal, regret, reward_margin, optimal_margin, regret_margin
+    )

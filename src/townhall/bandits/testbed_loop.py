@@ -1,0 +1,135 @@
+"""One run of the testbed, from rules that allocate nothing, and the CPU loop over a block of runs."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..choice.explorers import Settings
+from ..choice.streams import draw_bits, scramble, uniform
+from ..choice.ties import larger
+from ..compiling import compiled, kernel
+from .distributions import normal
+from .estimates import VALUE, count_pull, forget, record
+from .rules import Rules
+
+# Columns of `sums[step, column]`. Each is followed by the sum of its squares, but for OPTIMAL, which is 0 or 1.
+REWARD, REGRET, OPTIMAL, COLUMNS = 0, 2, 4, 5
+# Rows of `totals[row, (sum, sum of squares)]`, which are taken over runs.
+ALL_REWARD, FINAL_REWARD, FINAL_OPTIMAL, TOTALS = range(4)
+
+
+class Problem(NamedTuple):
+    steps: int
+    final_from: int  # the first step of the last tenth
+    bernoulli: bool
+    noise: float
+    drift: float
+    centre: float  # taken off rewards before they are summed, so that an offset does not swamp their squares
+    initial: float
+    key: np.uint64
+
+
+@compiled
+def start_run(problem: Problem, run: int, means: np.ndarray, truth: np.ndarray, stream: np.ndarray) -> float:
+    """Give the run its own stream and its arms, which are drawn if `means` is empty. Returns the best arm's mean."""
+    stream[0] = problem.key ^ scramble(np.uint64(run))
+    stream[0] = draw_bits(stream)
+    best = -math.inf
+    for arm in range(len(truth)):
+        truth[arm] = means[arm] if len(means) else uniform(stream) if problem.bernoulli else normal(stream)
+        best = larger(truth[arm], best)
+    return best
+
+
+@compiled
+def drift_arms(problem: Problem, truth: np.ndarray, stream: np.ndarray) -> float:
+    best = -math.inf
+    for arm in range(len(truth)):
+        mean = truth[arm] + problem.drift * normal(stream)
+        truth[arm] = -larger(-larger(mean, 0.0), -1.0) if problem.bernoulli else mean
+        best = larger(truth[arm], best)
+    return best
+
+
+@compiled
+def add_to(sums: np.ndarray, row: int, column: int, amount: float) -> None:
+    sums[row, column] += amount
+
+
+def run_rule(rules: Rules, add: Callable[..., None] = add_to) -> Callable[..., None]:
+    """The rule that plays one run and adds it to `sums` and `totals`; a GPU passes an atomic `add`."""
+    act, _, adapt, values_only = rules
+
+    @compiled
+    def play_run(
+        problem: Problem,
+        settings: Settings,
+        run: int,
+        means: np.ndarray,
+        legal: np.ndarray,
+        truth: np.ndarray,
+        table: np.ndarray,
+        head: np.ndarray,
+        stream: np.ndarray,
+        sums: np.ndarray,
+        totals: np.ndarray,
+    ) -> None:
+        best = start_run(problem, run, means, truth, stream)
+        forget(table, head, problem.initial)
+        regret, earned, hits, early_earned, early_hits = 0.0, 0.0, 0.0, 0.0, 0.0
+        for step in range(problem.steps):
+            if step == problem.final_from:
+                early_earned, early_hits = earned, hits
+            arm = np.uint64(act(table, head, legal, step, settings, stream))  # unsigned indices need no wrapping
+            mean = truth[arm]
+            reward = 1.0 * (uniform(stream) < mean) if problem.bernoulli else mean + problem.noise * normal(stream)
+            if values_only:
+                table[VALUE, arm] += count_pull(table, head, arm) * (reward - table[VALUE, arm])
+            else:
+                record(table, head, arm, reward)
+            adapt(table, head, arm, reward, settings)
+
+            gain, hit = reward - problem.centre, 1.0 * (mean == best)
+            regret, earned, hits = regret + (best - mean), earned + gain, hits + hit
+            add(sums, step, REWARD, gain)
+            add(sums, step, REWARD + 1, gain * gain)
+            add(sums, step, REGRET, regret)
+            add(sums, step, REGRET + 1, regret * regret)
+            add(sums, step, OPTIMAL, hit)
+            if problem.drift > 0:
+                best = drift_arms(problem, truth, stream)
+        last = problem.steps - problem.final_from
+        for row, total in enumerate(
+            (earned / problem.steps, (earned - early_earned) / last, (hits - early_hits) / last)
+        ):
+            add(totals, row, 0, total)
+            add(totals, row, 1, total * total)
+
+    return play_run
+
+
+@functools.cache
+def block_kernel(rules: Rules) -> Any:
+    play_run = run_rule(rules)
+
+    def play_block(
+        problem: Problem,
+        settings: Settings,
+        first: int,
+        stop: int,
+        means: np.ndarray,
+        legal: np.ndarray,
+        truth: np.ndarray,
+        table: np.ndarray,
+        head: np.ndarray,
+        stream: np.ndarray,
+        sums: np.ndarray,
+        totals: np.ndarray,
+    ) -> None:
+        for run in range(first, stop):
+            play_run(problem, settings, run, means, legal[:0], truth, table, head, stream, sums, totals)
+
+    return kernel(play_block)
