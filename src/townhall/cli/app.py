@@ -5,6 +5,7 @@ import sys
 import typer
 
 from ..errors import TownhallError
+from .decide import decide
 
 app = typer.Typer(
     help="Choose actions when goals conflict, without guessing weights.",
@@ -13,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(decide)
 
 
 @app.callback()

@@ -11,21 +11,21 @@ import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError, unknown
-from .numbers import MARKS, Spelling, convert, is_number, marks_after_zero, shapes, spelling
+from .columns import NumberColumn
+from .numbers import MARKS, is_number
 from .sheets import Rows, is_workbook, text_rows, workbook_rows
 
 Column = str | int
-
-
-class AmbiguousNumber(InputError):
-    """A number such as 1,234, where nothing tells whether the mark groups digits or starts the decimals."""
+NAMING_WORDS = {"action", "alternative", "choice", "criterion", "goal", "id", "index", "item", "name", "option"}
+"""Headings that say that their column holds names, even if those are numbers."""
 
 
 def tidy(cell: object) -> str:
@@ -58,6 +58,7 @@ class Table:
     column_numbers: Sequence[int]
     delimiter: str = ""
     decimal: str | None = None
+    flipped: bool = False
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -72,7 +73,25 @@ class Table:
         """Where a cell is, to start a message. `row` counts from 0, as the results of `texts` and `numbers` do."""
         at = self.index(column)
         name = f" ({self.header[at]!r})" if self.header[at] else ""
+        if self.flipped:
+            return f"{self.source}, row {self.column_numbers[at]}{name}, column {self.row_numbers[row]}"
         return f"{self.source}, row {self.row_numbers[row]}, column {self.column_numbers[at]}{name}"
+
+    def transposed(self) -> "Table":
+        """The table whose columns are this one's rows. Messages still give places as they are in the file."""
+        return replace(
+            self,
+            header=[self.header[0], *self.texts(0, unique=True)],
+            cells=np.vstack([np.array(self.header, object), self.cells])[:, 1:].T,
+            header_row=self.column_numbers[0],
+            row_numbers=self.column_numbers[1:],
+            column_numbers=[self.header_row, *self.row_numbers],
+            flipped=not self.flipped,
+        )
+
+    def without_rows(self, rows: Sequence[int]) -> "Table":
+        numbers = np.delete(self.row_numbers, rows).tolist()
+        return replace(self, cells=np.delete(self.cells, rows, axis=0), row_numbers=numbers)
 
     def texts(self, column: Column, *, unique: bool = False, optional: bool = False) -> list[str]:
         """A column of names. Cells may be empty only if it is `optional`."""
@@ -83,7 +102,8 @@ class Table:
             raise InputError(f"{self.place(names.index(''), column)}: the cell is empty.")
         if unique and (pair := _repeat(names)):
             first, again = pair
-            raise InputError(f"{self.place(again, column)}: {names[again]!r} repeats row {self.row_numbers[first]}.")
+            earlier = f"{'column' if self.flipped else 'row'} {self.row_numbers[first]}"
+            raise InputError(f"{self.place(again, column)}: {names[again]!r} repeats {earlier}.")
         return names
 
     def numbers(self, column: Column) -> np.ndarray:
@@ -92,80 +112,15 @@ class Table:
 
     def matrix(self, columns: Iterable[Column]) -> np.ndarray:
         """Finite numbers, [row, column]. Columns that are read together settle each other's decimal mark."""
-        read = [_Numbers(self, self.index(column)) for column in columns]
+        read = [
+            NumberColumn(self.cells[:, at], partial(self.place, column=at), self.delimiter, self.decimal)
+            for at in map(self.index, columns)
+        ]
         shown = {mark for each in read if len(each.marks) == 1 for mark in each.marks}
         values = np.empty((len(read), len(self)))
         for at, each in enumerate(read):
             values[at] = each.values(shown)
         return values.T
-
-
-class _Numbers:
-    """One column's cells, checked to be numbers with one unit and one decimal mark."""
-
-    def __init__(self, table: Table, column: int) -> None:
-        self.table, self.column = table, column
-        self.cells = table.cells[:, column]
-        self.written = np.arange(len(table))
-        if not table.delimiter:
-            self.written = self.written[[isinstance(cell, str) for cell in self.cells]]
-        self.joined = "\0".join(self.cells[self.written].tolist())
-        self.marks = {table.decimal} if table.decimal else set(MARKS)
-        self.spellings: dict[bytes, Spelling] = {}
-        self.unit = ""
-        for shape in dict.fromkeys(shapes(self.joined) if len(self.written) else ()):
-            self.admit(shape)
-        if len(self.marks) > 1 and any(each.marked for each in self.spellings.values()):
-            self.marks = marks_after_zero(self.joined) or self.marks
-
-    def admit(self, shape: bytes) -> None:
-        found = spelling(shape)
-        if found is None:
-            raise InputError(self.about(shape, "is not a number." if shape.strip() else "is empty."))
-        if self.marks.isdisjoint(found.marks):
-            others = "--decimal" if self.table.decimal else "the cells above it"
-            raise InputError(self.about(shape, f"has another decimal mark than {others}."))
-        if found.unit and self.unit not in ("", found.unit):
-            raise InputError(self.about(shape, f"is in {found.unit}, but cells above it are in {self.unit}."))
-        self.marks &= found.marks
-        self.unit = self.unit or found.unit
-        self.spellings[shape] = found
-
-    def about(self, shape: bytes, problem: str) -> str:
-        return self.about_row(self.written[shapes(self.joined).index(shape)], problem)
-
-    def about_row(self, row: int, problem: str) -> str:
-        cell = tidy(self.cells[row])[:60]
-        return f"{self.table.place(row, self.column)}: {repr(cell) if cell else 'the cell'} {problem}"
-
-    def mark(self, shown_elsewhere: set[str]) -> str:
-        marked = [shape for shape, each in self.spellings.items() if each.marked]
-        if len(self.marks) == 1 or not marked:
-            return max(self.marks)
-        if len(shown_elsewhere) == 1:
-            return max(shown_elsewhere)
-        if self.table.delimiter == "," and all(
-            b"," not in shape or re.search(rb"(\$|\xc2\xa3)9", shape) for shape in marked
-        ):
-            return "."  # plain CSV, or dollars and pounds
-        raise AmbiguousNumber(
-            self.about(marked[0], "could have decimals or thousands. Say which with --decimal . or --decimal ,")
-        )
-
-    def values(self, shown_elsewhere: set[str]) -> np.ndarray:
-        values = np.zeros(len(self.cells))
-        if len(self.written) < len(values):
-            stored = np.delete(np.arange(len(values)), self.written)
-            values[stored] = self.cells[stored]
-        if len(self.written):
-            values[self.written] = convert(self.joined, self.mark(shown_elsewhere), self.unit)
-        for row in np.flatnonzero(~np.isfinite(values)):
-            raise InputError(self.about_row(row, "is too large."))
-        if self.unit == "%" and not all(each.unit for each in self.spellings.values()):
-            for row in np.flatnonzero(values):
-                if "%" not in str(self.cells[row]):
-                    raise InputError(self.about_row(row, "has no % sign, but other cells of its column have."))
-        return values
 
 
 def read_table(path: str | PathLike[str], *, decimal: str | None = None, sheet: str | None = None) -> Table:
@@ -205,6 +160,10 @@ def read_table(path: str | PathLike[str], *, decimal: str | None = None, sheet: 
     return table
 
 
+def heads_names(heading: str) -> bool:
+    return not heading or heading.casefold().removesuffix("s") in NAMING_WORDS or heading.casefold() in NAMING_WORDS
+
+
 def _trim(row: list[object]) -> int:
     """Cut the empty cells off a row's end, and count the rest."""
     while row and isinstance(row[-1], str) and not row[-1].strip():
@@ -227,7 +186,8 @@ def _check_header(table: Table) -> None:
     if "" in header[1:]:
         raise InputError(f"{start}, column {table.column_numbers[header.index('', 1)]}: the column has no name.")
     names = header[1:]
-    if header[0] and names and all(map(is_number, names)) and not all(re.fullmatch(r"(19|20)\d\d", n) for n in names):
+    years = all(re.fullmatch(r"(19|20)\d\d", name) for name in names)
+    if not (years or heads_names(header[0])) and all(map(is_number, names)):
         raise InputError(
             f"{start} holds numbers where the columns' names should be. Add a row of names above it or, "
             "if these are the names, empty its first cell."

@@ -7,6 +7,7 @@ from typing import Any
 from ..errors import InputError, unknown
 
 Rows = list[list[Any]]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 DELIMITERS = [",", ";", "\t", "|"]
 
 
@@ -39,17 +40,19 @@ def text_rows(content: bytes, source: str) -> tuple[Rows, str]:
     import charset_normalizer
     import clevercsv
 
-    match = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    # Tables look like noise to a judge of prose, so the first encoding that fits wins, however its text scores.
+    matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1000)
+    match = min(matches, key=lambda each: ENCODINGS.index(each.encoding), default=None)
     text = str(match).lstrip("\ufeff")
     if match is None or "\0" in text:
         raise InputError(f"{source} is neither a workbook nor text in UTF-8, UTF-16 or Windows-1252.")
     dialect = clevercsv.Sniffer().sniff(text[:20_000], delimiters=DELIMITERS)
     delimiter = (dialect and dialect.delimiter) or ","
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")  # StringIO takes four bytes a letter
-    del match, text
+    del matches, match, text
     rows: Rows = []
     try:
-        rows.extend(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+        rows.extend(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error as error:
         raise InputError(f"{source}, row {len(rows) + 1}: {error}. Is a quotation mark left open?") from None
     return rows, delimiter

@@ -13,7 +13,7 @@ from ...errors import InputError
 from ..arbiters import ARBITERS, Arbiter, find_best, suggest, walk
 from ..streams import below
 from ..ties import larger
-from .rounding import COARSEST, EPSILON, round_losses, size_bits
+from .rounding import COARSEST, EPSILON, count_in_decimals, round_losses, size_bits
 
 Array = np.ndarray
 Loop = Callable[..., Any]
@@ -133,6 +133,9 @@ class Tables:
             self.run(draw_suggestions)(self.gains, self.zeros, suggestions, streams)
         on_losses = arbiter.rule in ON_LOSSES
         seen = (self.gains, self.zeros) if on_losses else (self.values, self.best)
+        if arbiter == ARBITERS["look-ahead"]:  # it compares sums inside its rule, where no slack reaches
+            seen = np.empty(self.gains.shape), self.zeros
+            self.run(count_in_decimals)(self.gains.reshape(count, -1), seen[0].reshape(count, -1))
         scores = np.full((count, actions), -math.inf)
         trails = np.full((count, goals + 1 if arbiter == NEGOTIATED else 0), -1)
         if arbiter == NEGOTIATED:

@@ -19,7 +19,7 @@ METHODS = ("worst-unhappiness-suggested", "negotiated", "pessimist")
 
 @dataclass(frozen=True)
 class Advocate:
-    """A goal that needs no list of actions: `suggest(observation)` gives one, `value(observation, action)` rates any."""
+    """A goal with no list of actions: `suggest(observation)` gives one, `value(observation, action)` rates any."""
 
     name: str
     suggest: Callable[[Any], Any]

@@ -104,8 +104,9 @@ class Decision:
         return self._tables.best[0] - self._tables.values[0]
 
     def __repr__(self) -> str:
+        tied = listed([repr(each) for each in self.tied])
         return (
-            f"Decision(action={self.action!r}, method={self.method!r}, tied=[{listed([repr(each) for each in self.tied])}], "
+            f"Decision(action={self.action!r}, method={self.method!r}, tied=[{tied}], "
             f"worst_loss={figure(self.worst_loss)}, seed={self.seed})"
         )
 

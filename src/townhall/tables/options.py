@@ -1,0 +1,66 @@
+"""A table as a choice to make: options in rows, goals in columns."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from .numbers import is_number
+from .reading import Table, find_name, heads_names, tidy
+
+_SUMMARY = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|somme|suma|mean|average|avg", re.IGNORECASE)
+
+
+class Options(NamedTuple):
+    names: list[str]
+    goals: list[str]
+    values: np.ndarray
+
+
+def options_in(table: Table, *, names: str | None = None, ignore: Sequence[str] = ()) -> Options:
+    """The options are named by the column `names`, or else the first. `ignore` leaves out rows or columns by name."""
+    naming = 0 if names is None else table.index(names)
+    columns = [at for at in range(len(table.header)) if at != naming]
+    if ignore:
+        labels = [*(table.header[at] for at in columns), *table.texts(naming, optional=True)]
+        found = {find_name("row or column to ignore:", name, labels) for name in ignore}
+        table = table.without_rows([at - len(columns) for at in found if at >= len(columns)])
+        columns = [column for at, column in enumerate(columns) if at not in found]
+    if not (len(table) and columns):
+        raise InputError(f"{table.source} needs a row of goals' names, and below it each option's name and numbers.")
+    _check_kinds(table, columns, names is not None)
+    options = Options(table.texts(naming, unique=True), [table.header[at] for at in columns], table.matrix(columns))
+    _check_no_summary(table.source, options.names, options.values)
+    _check_no_summary(table.source, options.goals, options.values.T)
+    return options
+
+
+def _check_kinds(table: Table, columns: list[int], named: bool) -> None:
+    """Refuse a column of words as a goal, and a goal's numbers as names."""
+    for at in columns:
+        if all(tidy(cell) and not is_number(cell) for cell in table.cells[:20, at]):
+            raise InputError(
+                f"{table.place(0, at)}: {tidy(table.cells[0, at])[:60]!r} is not a number. If {table.header[at]!r} "
+                "is no goal, leave it out with --ignore, or take the options' names from it with --names."
+            )
+    first = table.cells[:20, 0]
+    if named or heads_names(table.header[0]) or not all(map(is_number, first)):
+        return
+    cells = [tidy(cell) for cell in first]
+    if not (cells[0].isdecimal() and cells == [str(int(cells[0]) + row) for row in range(len(cells))]):
+        raise InputError(
+            f"{table.place(0, 0)}: there are numbers where the options' names should be. "
+            f"Add the names before them or, if these are the names, say --names {table.header[0]!r}."
+        )
+
+
+def _check_no_summary(source: str, names: list[str], rows: np.ndarray) -> None:
+    """A row of totals would win every time, and a column of them would get a vote."""
+    for at, name in enumerate(names):
+        if at > 1 and _SUMMARY.fullmatch(name.rstrip(":")):
+            sums = rows[:at].sum(axis=0)
+            matches = np.isclose(rows[at], sums, rtol=0.02, atol=0) | np.isclose(rows[at], sums / at, rtol=0.02, atol=0)
+            if matches.mean() >= 0.5:
+                raise InputError(f"{source}: {name!r} sums up the others. Leave it out with --ignore {name!r}.")
