@@ -20,4 +20,5 @@ from .choice.streams import uniform as uniform
 from .compiling import compiled as compiled
 from .errors import InputError as InputError
 from .errors import TownhallError as TownhallError
+from .worlds.as_gymnasium import CompiledEnv as CompiledEnv
 from .worlds.compiled import CompiledWorld as CompiledWorld
