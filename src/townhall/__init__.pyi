@@ -1,3 +1,6 @@
+from .bandits.live import Bandit as Bandit
+from .bandits.live import Choice as Choice
+from .bandits.replay import replay as replay
 from .bandits.softmax import GradientBandit as GradientBandit
 from .bandits.testbed import sweep as sweep
 from .bandits.testbed import testbed as testbed

@@ -168,7 +168,7 @@ def _curves(name: str, seed: int, runs: int, centre: float, sums: np.ndarray, to
     regret, regret_margin = mean_and_margin(sums[:, loop.REGRET], sums[:, loop.REGRET + 1])
     optimal, optimal_margin = mean_and_margin(sums[:, loop.OPTIMAL], sums[:, loop.OPTIMAL])
     means, margins = mean_and_margin(totals[:, 0], totals[:, 1])
-    summary = {}
+    summary: dict[str, float] = {}
     for measure, mean, margin in (
         ("mean_reward", means[loop.ALL_REWARD] + centre, margins[loop.ALL_REWARD]),
         ("final_reward", means[loop.FINAL_REWARD] + centre, margins[loop.FINAL_REWARD]),

@@ -83,7 +83,7 @@ def run_rule(rules: Rules, add: Callable[..., None] = add_to) -> Callable[..., N
         for step in range(problem.steps):
             if step == problem.final_from:
                 early_earned, early_hits = earned, hits
-            arm = np.uint64(act(table, head, legal, step, settings, stream))  # unsigned indices need no wrapping
+            arm: Any = np.uint64(act(table, head, legal, step, settings, stream))  # unsigned needs no wrapping
             mean = truth[arm]
             reward = 1.0 * (uniform(stream) < mean) if problem.bernoulli else mean + problem.noise * normal(stream)
             if values_only:

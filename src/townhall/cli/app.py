@@ -5,7 +5,9 @@ import sys
 import typer
 
 from ..errors import TownhallError
+from .bandit import bandit
 from .decide import decide
+from .testbed import testbed
 
 app = typer.Typer(
     help="Choose actions when goals conflict, without guessing weights.",
@@ -15,6 +17,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(decide)
+app.command()(testbed)
+app.add_typer(bandit, name="bandit")
 
 
 @app.callback()

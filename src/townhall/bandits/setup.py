@@ -1,0 +1,165 @@
+"""Everything that a user says about a live bandit, checked, and its form in a store."""
+
+import dataclasses
+import json
+import reprlib
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..choice.explorers import EpsilonGreedy, Explorer, epsilon_greedy
+from ..choice.preferences import Preferences
+from ..choice.step_sizes import Polynomial, StepSize, step_size_terms
+from ..errors import InputError, WrongType, number, per_goal, unknown, whole
+from .explorers import BUILT_IN, label, rules_of
+from .thompson import Thompson
+from .ucb import UCB1
+
+Arm = Any
+MOST_ARMS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Setup:
+    """`goals` is empty where a reward is one plain number. Floors and tolerances are in the goals' own units."""
+
+    arms: tuple[Arm, ...]
+    goals: tuple[str, ...]
+    minimize: tuple[str, ...]
+    explorer: Explorer
+    step_size: StepSize
+    min_share: float | dict[Arm, float]
+    priorities: list[float | None]
+    tolerances: list[float | None]
+    floors: list[float | None]
+
+    @classmethod
+    def of(
+        cls,
+        arms: Any,
+        goals: Any = None,
+        minimize: Any = None,
+        explorer: Explorer | None = None,
+        step_size: StepSize = "sample-average",
+        min_share: Any = 0.0,
+        priorities: Any = None,
+        tolerances: Any = None,
+        floors: Any = None,
+    ) -> "Setup":
+        arms = names("arms", range(whole("arms", arms, 1, MOST_ARMS)) if isinstance(arms, int) else arms)
+        whole("The number of arms", len(arms), 1, MOST_ARMS)
+        goals = () if goals is None else names("goals", goals)
+        minimize = () if minimize is None else names("minimize", [minimize] if isinstance(minimize, str) else minimize)
+        if not all(isinstance(goal, str) for goal in goals):
+            raise WrongType(f"Goals are named by strings, not {goals!r}.")
+        if not goals and (minimize or priorities or tolerances or floors):
+            raise InputError("minimize, priorities, tolerances and floors are about goals; name those with goals=.")
+        for goal in minimize:
+            if goal not in goals:
+                raise unknown("goal in minimize:", goal, goals)
+        if explorer is None:
+            explorer = Thompson() if len(goals) < 2 else EpsilonGreedy(1.0, 0.01, 5000 * len(arms), "1/t")
+        _check_explorer(explorer, len(goals))
+        step_size_terms(step_size)
+        wishes = {"priorities": priorities, "tolerances": tolerances, "floors": floors}
+        listed = {name: per_goal(name, given, goals, None) for name, given in wishes.items()}
+        Preferences.of(goals, **listed)
+        minimize = tuple(goal for goal in goals if goal in minimize)
+        return cls(arms, goals, minimize, explorer, step_size, _min_share(min_share, arms), **listed)
+
+    def changed(self, **changes: Any) -> "Setup":
+        return Setup.of(**vars(self) | changes)
+
+    def confirm(self, store: str, arms: Any, goals: Any, minimize: Any) -> None:
+        """Refuse to open a store with other arms or goals than it holds. None stands for whatever it holds."""
+        if goals is not None and minimize is None:
+            minimize = ()
+        for name, given, held, form in (
+            ("arms", arms, self.arms, set),
+            ("goals", goals, self.goals, tuple),
+            ("minimize", [minimize] if isinstance(minimize, str) else minimize, self.minimize, set),
+        ):
+            if given is not None and form(names(name, given)) != form(held):
+                raise InputError(
+                    f"{store} has {name}={reprlib.repr(list(held))}, not {reprlib.repr(list(given))}; nothing was "
+                    "changed. Leave them out to open it as it is, and add or remove arms then, or use another file."
+                )
+
+    @property
+    def signs(self) -> list[float]:
+        """What turns each goal's rewards into ones where higher is better."""
+        return [-1.0 if goal in self.minimize else 1.0 for goal in self.goals] or [1.0]
+
+    def minimums(self) -> list[float]:
+        given = self.min_share
+        return [given.get(arm, 0.0) for arm in self.arms] if isinstance(given, dict) else [given] * len(self.arms)
+
+    def preferences(self) -> Preferences:
+        given = Preferences.of(self.goals, self.priorities, self.tolerances, self.floors)
+        return dataclasses.replace(given, floors=np.where(np.isinf(given.floors), -np.inf, given.floors * self.signs))
+
+    def to_json(self) -> str:
+        kind = type(self.explorer)
+        if BUILT_IN.get(kind.__name__) is not kind:
+            raise InputError(f"A store holds no code, so it takes only the built-in explorers, not {kind.__name__}.")
+        for arm in self.arms:
+            if not (isinstance(arm, str) or (type(arm) is int and abs(arm) < 2**63)):
+                raise WrongType(f"In a store, arms are named by strings or whole numbers, not {arm!r}.")
+        written = {
+            "explorer": [kind.__name__, dataclasses.asdict(self.explorer)],
+            "step_size": [self.step_size.power] if isinstance(self.step_size, Polynomial) else self.step_size,
+            "min_share": list(self.min_share.items()) if isinstance(self.min_share, dict) else self.min_share,
+        }
+        return json.dumps(vars(self) | written, default=lambda scalar: scalar.item())
+
+    @classmethod
+    def from_json(cls, text: str) -> "Setup":
+        read = json.loads(text)
+        kind, settings = read["explorer"]
+        read["explorer"] = BUILT_IN[kind](**settings)
+        if isinstance(read["step_size"], list):
+            read["step_size"] = Polynomial(*read["step_size"])
+        if isinstance(read["min_share"], list):
+            read["min_share"] = dict(read["min_share"])
+        return cls.of(**read)
+
+
+def names(what: str, given: Any) -> tuple[Any, ...]:
+    """Distinct names, as plain Python values. A set is sorted, as its order would vary from process to process."""
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        raise WrongType(f"{what} must be a list of names, not {given!r}.")
+    given = sorted(given, key=repr) if isinstance(given, set | frozenset) else given
+    listed = tuple(name.item() if isinstance(name, np.generic) else name for name in given)
+    for name in listed:
+        if name is None or not isinstance(name, Hashable) or name != name:
+            raise WrongType(f"{name!r} cannot be a name in {what}.")
+    if len(set(listed)) < len(listed):
+        raise InputError(f"{Counter(listed).most_common(1)[0][0]!r} is in {what} twice.")
+    return listed
+
+
+def _check_explorer(explorer: Explorer, goals: int) -> None:
+    rules_of(explorer)
+    explorer.settings(None)
+    if goals > 1 and not (explorer.explore is epsilon_greedy or isinstance(explorer, UCB1 | Thompson)):
+        raise InputError(
+            f"{label(explorer)} works with one goal only. With several, use EpsilonGreedy, Greedy, UCB1 or Thompson."
+        )
+
+
+def _min_share(given: Any, arms: tuple[Arm, ...]) -> float | dict[Arm, float]:
+    shares: float | dict[Arm, float]
+    if isinstance(given, Mapping):
+        for arm in given.keys() - set(arms):
+            raise unknown("arm in min_share:", arm, arms)
+        shares = {arm: number(f"The min_share of {arm!r}", share, 0, 1) for arm, share in given.items()}
+        total = sum(shares.values())
+    else:
+        shares = number("min_share", given, 0, 1)
+        total = shares * len(arms)
+    if total > 1 + 1e-10:
+        raise InputError(f"The minimum shares of the {len(arms)} arms add up to {total:g}, which is more than 1.")
+    return shares
