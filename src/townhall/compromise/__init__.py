@@ -1,0 +1,1 @@
+"""The compromise over a whole run, and the Pareto front."""

@@ -1,0 +1,37 @@
+"""The linear equations of a Markov chain, solved in the way that suits its size and shape."""
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array
+from scipy.sparse.linalg import LinearOperator, bicgstab, spilu, splu
+
+_SMALL = 600
+_PRECISION = 1e-8
+
+
+class ChainSolver:
+    """Solves x = b + discount × chain @ x, for the chains of one model.
+
+    Factors are exact, but fill memory if a large chain is well connected. That is just when iteration is quick.
+    """
+
+    def __init__(self) -> None:
+        self.mixes_fast = True
+
+    def __call__(self, chain: csr_array, discount: float, b: np.ndarray, guess: np.ndarray | None = None) -> np.ndarray:
+        states = len(b)
+        if states <= _SMALL // 4:
+            return np.linalg.solve(np.eye(states) - discount * chain.toarray(), b)
+        matrix = eye_array(states, format=chain.format) - discount * chain
+        if states <= _SMALL or chain.nnz <= states:
+            return splu(matrix.tocsc(), relax=1, panel_size=1).solve(b)
+        size = np.abs(b).max() or 1.0  # the solver's tests for breakdown are absolute
+        b, guess = b / size, np.full(states, 1 / states) if guess is None else guess / size
+        if self.mixes_fast:
+            with np.errstate(all="ignore"):
+                x, failed = bicgstab(matrix, b, guess, rtol=_PRECISION, maxiter=200)
+            if not failed:
+                return x * size
+            self.mixes_fast = False
+        factors = spilu(matrix.tocsc(), drop_tol=1e-5, fill_factor=15, relax=1, panel_size=1, diag_pivot_thresh=0)
+        near = LinearOperator(matrix.shape, factors.solve, dtype=float)
+        return bicgstab(matrix, b, guess, rtol=_PRECISION, maxiter=500, M=near)[0] * size

@@ -1,0 +1,71 @@
+"""Column generation: the lottery's dual prices are the weights for the next best response."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..choice.lottery import Lottery, best_lottery, floor_units
+from ..choice.preferences import Preferences
+from .members import Member, returns_of
+from .planning import Planner
+
+_ROUNDS = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """The standard by which policies are ranked."""
+
+    best: np.ndarray
+    scale: np.ndarray
+    preferences: Preferences
+
+    def mix(self, members: list[Member]) -> Lottery:
+        return best_lottery(returns_of(members), self.best, self.scale, self.preferences)
+
+    def order(self, returns: np.ndarray) -> np.ndarray:
+        """The rows of `returns`, best first: by shortfall, then by worst and by summed unhappiness."""
+        short = np.maximum(self.preferences.floors - returns, 0) / floor_units(returns, self.scale)
+        losses = self.preferences.priorities * (self.best - returns) / self.scale
+        keys = [losses.sum(axis=1), losses.max(axis=1), short.sum(axis=1), short.max(axis=1)]
+        return np.lexsort(np.round(keys, 8))
+
+    def worst(self, returns: np.ndarray) -> float:
+        return float((self.preferences.priorities * (self.best - returns) / self.scale).max())
+
+
+def generate(planner: Planner, judge: Judge, members: list[Member], gap: float) -> tuple[Lottery, float | None]:
+    """Add to `members` until no response gains `gap` of unhappiness. Returns their lottery, and a lower bound."""
+    units = floor_units(returns_of(members), judge.scale)
+    urgency = judge.preferences.priorities / judge.scale
+    bound = 0.0 if not urgency.any() else -np.inf
+
+    def gains(prices: np.ndarray) -> bool:
+        nonlocal bound
+        if not prices.any():
+            return False
+        prices = prices / (prices @ units)
+        found = planner.respond(prices, gap / 2)
+        cares = urgency > 0
+        if not prices[~cares].any():
+            # Every policy's worst unhappiness is at least its weighted mean, and none has a lower mean than this one.
+            slack = gap / 2 if planner.timed else 0.0
+            mean = (prices @ (judge.best - found.returns) - slack) / (prices[cares] / urgency[cares]).sum()
+            bound = max(bound, mean)
+        better = found.returns @ prices > (returns_of(members) @ prices).max() + gap
+        members.extend([found] * bool(better))
+        return bool(better)
+
+    gains(urgency)
+    lottery = judge.mix(members)
+    for _ in range(_ROUNDS):
+        if not any(gains(prices) for prices in lottery.prices):
+            break
+        lottery = judge.mix(members)
+    else:
+        return lottery, None
+    # With floors the weighted mean is too low a bound, but duality still holds: no response gains more than the gap.
+    if np.isfinite(judge.preferences.floors).any():
+        prices = lottery.prices[1] * judge.preferences.priorities.max()
+        bound = max(bound, lottery.worst - 1.5 * gap * (prices @ units))
+    return lottery, float(min(bound, lottery.worst))

@@ -1,0 +1,113 @@
+"""Compiled rules for heading toward what is least known.
+
+A state's *pull* is the novelty of the least tried action within reach, fading with distance. It is stored as
+`staleness`, 1 − pull, so that a new state's zero is right.
+"""
+
+import math
+
+import numpy as np
+
+from ..choice.streams import below
+from ..compiling import compiled, kernel
+from .experience import BARRED, COUNT, FIRST, NEXT, TARGET, VISITS
+
+Array = np.ndarray
+
+_FADE = 0.95
+TRAIL = 32  # recent states, after which the trail holds the next place to write and the episode's first state
+CURSOR, HOME = TRAIL, TRAIL + 1
+
+
+@compiled
+def pull_of(pairs: Array, edges: Array, staleness: Array, state: int, action: int, restart: float) -> float:
+    visits = pairs[state, action, VISITS]
+    if pairs[state, action, BARRED]:
+        return -1.0
+    if visits == 0:
+        return 1.0
+    ahead, edge, looked = 0.0, pairs[state, action, FIRST], 0
+    while edge:
+        target = edges[edge, TARGET]
+        ahead += edges[edge, COUNT] * (restart if target < 0 else 1 - staleness[target])
+        edge = edges[edge, NEXT]
+        looked += 1
+    # An action that has always done the same has less left to teach.
+    return max((0.1 if looked > 1 else 0.025) / visits, _FADE * ahead / visits)
+
+
+@compiled
+def refresh(pairs: Array, edges: Array, staleness: Array, state: int, restart: float) -> None:
+    top = 0.0
+    for action in range(pairs.shape[1]):
+        top = max(top, pull_of(pairs, edges, staleness, state, action, restart))
+    staleness[state] = 1 - top
+
+
+@kernel
+def refresh_all(pairs: Array, edges: Array, staleness: Array, states: int, home: int, sweeps: int) -> None:
+    for sweep in range(sweeps):
+        for index in range(states):
+            refresh(pairs, edges, staleness, index if sweep % 2 else states - 1 - index, 1 - staleness[home])
+
+
+@kernel
+def explore(pairs: Array, edges: Array, staleness: Array, trail: Array, stream: Array, state: int) -> int:
+    """The action with the most pull."""
+    restart = 1 - staleness[trail[HOME]]
+    if staleness[state] < 0.5:  # while new things are near, pull changes fast
+        for back in range(1, TRAIL + 1):
+            refresh(pairs, edges, staleness, trail[(trail[CURSOR] - back) % TRAIL], restart)
+    top, chosen, ties = -math.inf, 0, 0
+    for action in range(pairs.shape[1]):
+        pull = pull_of(pairs, edges, staleness, state, action, restart)
+        if pull > top:
+            top, chosen, ties = pull, action, 1
+        elif pull == top:
+            ties += 1
+            if below(stream, ties) == 0:
+                chosen = action
+    staleness[state] = 1 - top
+    trail[trail[CURSOR]] = state
+    trail[CURSOR] = (trail[CURSOR] + 1) % TRAIL
+    return chosen
+
+
+@kernel
+def scout(
+    pairs: Array, moments: Array, edges: Array, weights: Array, gamma: float, tree: Array, gains: Array, leads: Array
+) -> None:
+    """Search breadth first along likely outcomes from `tree[0, 2]`, keeping the best way to each state.
+
+    `tree[state]` gets the pair that leads there and the depth (−1 on entry); its last column is the queue. `leads[depth]`
+    gets the state with an untried action whose way there gains most.
+    """
+    actions, head, tail = pairs.shape[1], 0, 1
+    tree[tree[0, 2], 1] = 0
+    while head < tail:
+        state = tree[head, 2]
+        head += 1
+        depth = tree[state, 1]
+        if depth >= len(leads):
+            break
+        discount = gamma**depth
+        for action in range(actions):
+            visits, edge = pairs[state, action, VISITS], pairs[state, action, FIRST]
+            if pairs[state, action, BARRED]:
+                continue
+            if visits == 0 and (leads[depth] < 0 or gains[state] > gains[leads[depth]] + 1e-9):
+                leads[depth] = state
+            while edge and 2 * edges[edge, COUNT] <= visits:
+                edge = edges[edge, NEXT]
+            target = edges[edge, TARGET]
+            if not edge or target < 0 or 0 <= tree[target, 1] <= depth:
+                continue
+            gain = gains[state]
+            for goal in range(len(weights)):
+                gain += discount * weights[goal] * moments[state, action, goal]
+            if tree[target, 1] < 0:
+                tree[tail, 2] = target
+                tail += 1
+            elif gain <= gains[target] + 1e-9:
+                continue
+            tree[target, 0], tree[target, 1], gains[target] = state * actions + action, depth + 1, gain

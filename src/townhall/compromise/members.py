@@ -1,0 +1,43 @@
+"""Plain policies as arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A plain policy and its `returns[goal]`. At step t it does `plans[schedule[t], state]`; the last entry holds on."""
+
+    plans: np.ndarray
+    schedule: np.ndarray
+    returns: np.ndarray
+
+    @classmethod
+    def stationary(cls, plan: np.ndarray, returns: np.ndarray) -> "Member":
+        return cls(plan[None], np.zeros(1, np.int32), returns)
+
+
+def action_type(actions: int) -> type:
+    return np.int16 if actions <= 2**15 else np.int32
+
+
+def returns_of(members: Sequence[Member]) -> np.ndarray:
+    return np.array([member.returns for member in members])
+
+
+def pack(members: Sequence[Member], known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`plans[plan, state]` and `schedule[member, step]` for several members, with UNKNOWN outside `known[state]`."""
+    plans = np.full((sum(len(member.plans) for member in members), len(known)), UNKNOWN, members[0].plans.dtype)
+    steps = np.arange(max(len(member.schedule) for member in members))
+    schedule, first = [], 0
+    for member in members:
+        count, states = member.plans.shape  # a member made earlier knows fewer states
+        plans[first : first + count, :states] = member.plans
+        schedule.append(first + member.schedule.take(steps, mode="clip"))
+        first += count
+    plans[:, ~known] = UNKNOWN
+    return plans, np.array(schedule, np.int32)

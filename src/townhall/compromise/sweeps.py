@@ -1,0 +1,75 @@
+"""Compiled passes over a model. `moves` is its sparse matrix as (offsets, next states, chances)."""
+
+import math
+
+import numpy as np
+
+from ..compiling import compiled, kernel
+
+Array = np.ndarray
+Moves = tuple[Array, Array, Array]
+
+
+@compiled
+def back_up(moves: Moves, gains: Array, values: Array, discount: float, state: int, held: int, tie: float) -> tuple:
+    """The best action and its value. The `held` action stays unless beaten by `tie`, so that no plan dawdles."""
+    offsets, targets, chances = moves
+    actions = gains.shape[1]
+    top, chosen, kept = -math.inf, 0, -math.inf
+    for action in range(actions):
+        pair, ahead = state * actions + action, 0.0
+        for edge in range(np.uint32(offsets[pair]), np.uint32(offsets[pair + 1])):
+            ahead += chances[edge] * values[np.uint32(targets[edge])]
+        value = gains[state, action] + discount * ahead
+        if action == held:
+            kept = value
+        if value > top + tie:
+            top, chosen = value, action
+    return (chosen, top) if top > kept + tie else (held, kept)
+
+
+@kernel
+def improve(moves: Moves, gains: Array, values: Array, discount: float, plan: Array, tie: float, limit: int) -> int:
+    """Sweep to and fro, in place, while `plan` keeps changing, up to `limit` times. Returns the number of changes."""
+    changes = 0
+    for sweep in range(limit):
+        before = changes
+        for index in range(len(plan)):
+            state = index if sweep % 2 else len(plan) - 1 - index
+            action, values[state] = back_up(moves, gains, values, discount, state, plan[state], tie)
+            changes += action != plan[state]
+            plan[state] = action
+        if changes == before:
+            break
+    return changes
+
+
+@kernel
+def plan_backward(moves: Moves, gains: Array, values: Array, discount: float, plans: Array, tie: float) -> None:
+    """The best `plans[step, state]` under a time limit. `values[step % 2]` ends up as the value from that step."""
+    for step in range(len(plans) - 1, -1, -1):
+        later, now, held = values[(step + 1) % 2], values[step % 2], plans[min(step + 1, len(plans) - 1)]
+        for state in range(len(now)):
+            plans[step, state], now[state] = back_up(moves, gains, later, discount, state, held[state], tie)
+
+
+@kernel
+def run_forward(
+    moves: Moves, plans: Array, schedule: Array, discount: float, steps: int, mass: Array, use: Array
+) -> None:
+    """Add each action's discounted `use[state, action]` over `steps`, starting from `mass[0]`."""
+    offsets, targets, chances = moves
+    for step in range(steps):
+        now, later, plan = mass[step % 2], mass[(step + 1) % 2], plans[schedule[min(step, len(schedule) - 1)]]
+        left = 0.0
+        for state in range(len(now)):
+            here = now[state]
+            if here > 0:
+                now[state] = 0.0
+                left += here
+                use[state, plan[state]] += here
+                pair = state * use.shape[1] + plan[state]
+                for edge in range(offsets[pair], offsets[pair + 1]):
+                    later[targets[edge]] += discount * here * chances[edge]
+        if left < 1e-14:
+            break
