@@ -78,9 +78,7 @@ def decide(
 def _names(given: list[str] | None, table: "Table") -> list[str]:
     """Commas separate names, unless they are part of one."""
     return [
-        name
-        for text in given or ()
-        for name in ([text] if text in table or text in table.cells[:, 0] else items([text]))
+        name for text in given or () for name in ([text] if text in table or text in table.cells(0) else items([text]))
     ]
 
 

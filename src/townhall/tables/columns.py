@@ -1,14 +1,35 @@
 """A column of cells as numbers, with one unit and one decimal mark throughout."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
 from .numbers import MARKS, Spelling, convert, marks_after_zero, shapes, spelling
 
+Packed = str | list[Any]
+"""A column: its texts joined by NUL, which no cell holds, or a list if a workbook stored numbers in it."""
+
 _DOLLARS_OR_POUNDS = re.compile("(?:\\$|£)9".encode())
+
+
+def pack(cells: Sequence[Any]) -> Packed:
+    try:
+        return "\0".join(cells)
+    except TypeError:
+        return list(cells)
+
+
+def unpack(column: Packed, count: int | None = None) -> list[Any]:
+    return (column.split("\0", count or -1) if isinstance(column, str) else column)[:count]
+
+
+def concatenate(parts: list[Packed]) -> Packed:
+    joined = pack(parts)
+    return joined if isinstance(joined, str) else list(chain.from_iterable(map(unpack, parts)))
 
 
 class AmbiguousNumber(InputError):
@@ -18,35 +39,33 @@ class AmbiguousNumber(InputError):
 class NumberColumn:
     """`marks` are the decimal marks that fit every cell. `place` says where a row is; a workbook has no `delimiter`."""
 
-    def __init__(self, cells: np.ndarray, place: Callable[[int], str], delimiter: str, decimal: str | None) -> None:
-        self.cells, self.place, self.delimiter, self.decimal = cells, place, delimiter, decimal
-        self.text_rows = np.arange(len(cells))
-        if not delimiter:
-            self.text_rows = self.text_rows[[isinstance(cell, str) for cell in cells]]
-        self.joined = "\0".join(cells[self.text_rows].tolist())
+    def __init__(self, column: Packed, place: Callable[[int], str], delimiter: str, decimal: str | None) -> None:
+        self.column, self.place, self.delimiter, self.decimal = column, place, delimiter, decimal
+        if isinstance(column, str):
+            self.joined, self.is_text = column, np.ones(column.count("\0") + 1, bool)
+        else:
+            self.joined = "\0".join([cell for cell in column if type(cell) is str])
+            self.is_text = np.array([type(cell) is str for cell in column], bool)
         self.marks = {decimal} if decimal else set(MARKS)
         self.spellings: dict[bytes, Spelling] = {}
         self.unit = ""
-        for shape in dict.fromkeys(shapes(self.joined) if len(self.text_rows) else ()):
+        for shape in dict.fromkeys(shapes(self.joined) if self.is_text.any() else ()):
             self._admit(shape)
         self.marked = [shape for shape, each in self.spellings.items() if each.marked]
         if len(self.marks) > 1 and self.marked:
             self.marks = marks_after_zero(self.joined) or self.marks
 
     def values(self, marks_elsewhere: set[str]) -> np.ndarray:
-        values = np.zeros(len(self.cells))
-        if len(self.text_rows) < len(values):
-            stored = np.delete(np.arange(len(values)), self.text_rows)
-            values[stored] = self.cells[stored]
-        if len(self.text_rows):
-            values[self.text_rows] = convert(self.joined, self._mark(marks_elsewhere), self.unit)
+        values = np.zeros(len(self.is_text))
+        if not self.is_text.all():
+            values[~self.is_text] = np.array(self.column, object)[~self.is_text]
+        if self.is_text.any():
+            values[self.is_text] = convert(self.joined, self._mark(marks_elsewhere), self.unit)
         if not np.isfinite(values).all():
             raise InputError(self._about_row(int(np.isfinite(values).argmin()), "is too large."))
-        if self.unit == "%" and (
-            len(self.text_rows) < len(values) or not all(each.unit for each in self.spellings.values())
-        ):
-            for row in np.flatnonzero(values).tolist():
-                if "%" not in str(self.cells[row]):
+        if self.unit == "%" and self.joined.count("%") < len(values):
+            for row, cell in enumerate(unpack(self.column)):
+                if values[row] and "%" not in str(cell):
                     raise InputError(self._about_row(row, "has no % sign, but the cells around it have."))
         return values
 
@@ -77,8 +96,8 @@ class NumberColumn:
         )
 
     def _about(self, shape: bytes, problem: str) -> str:
-        return self._about_row(self.text_rows[shapes(self.joined).index(shape)], problem)
+        return self._about_row(np.flatnonzero(self.is_text)[shapes(self.joined).index(shape)], problem)
 
     def _about_row(self, row: int, problem: str) -> str:
-        cell = str(self.cells[row]).strip()[:60]
+        cell = str(unpack(self.column)[row]).strip()[:60]
         return f"{self.place(row)}: {repr(cell) if cell else 'the cell'} {problem}"

@@ -67,6 +67,9 @@ def convert(joined: str, mark: str, unit: str) -> np.ndarray:
     text = joined.replace("−", "-").replace("–", "-")
     text = text.replace(unit, "") if unit else text
     grouping = b"," if mark == "." else b"."
-    plain = text.encode().translate(bytes.maketrans(b",(", b".-"), _NOT_NUMERIC + grouping).split(b"\0")
-    values = np.fromiter(map(float, plain), float, len(plain))
+    plain = text.encode().translate(bytes.maketrans(b",(\0", b".- "), _NOT_NUMERIC + grouping)
+    # Long doubles go through the C library's parser, which is far quicker on 17 digits but may round twice.
+    many_digits = len(plain) > max(10**6, 15 * plain.count(b" "))
+    with np.errstate(over="ignore"):
+        values = np.fromstring(plain, np.longdouble if many_digits else float, sep=" ").astype(float)
     return values / 100 if unit == "%" else values

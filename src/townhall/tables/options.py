@@ -40,12 +40,12 @@ def options_in(table: Table, *, names: str | None = None, ignore: Sequence[str] 
 def _check_kinds(table: Table, columns: list[int], named: bool) -> None:
     """Refuse a column of words as a goal, and a goal's numbers as names."""
     for at in columns:
-        if all(tidy(cell) and not is_number(cell) for cell in table.cells[:20, at]):
+        if all(tidy(cell) and not is_number(cell) for cell in table.cells(at, 20)):
             raise InputError(
-                f"{table.place(0, at)}: {tidy(table.cells[0, at])[:60]!r} is not a number. If {table.header[at]!r} "
+                f"{table.place(0, at)}: {tidy(table.cells(at)[0])[:60]!r} is not a number. If {table.header[at]!r} "
                 "is no goal, leave it out with --ignore, or take the options' names from it with --names."
             )
-    first = table.cells[:20, 0]
+    first = table.cells(0, 20)
     if named or heads_names(table.header[0]) or not all(map(is_number, first)):
         return
     cells = [tidy(cell) for cell in first]

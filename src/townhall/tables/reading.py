@@ -10,20 +10,23 @@ import re
 import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, compress, islice
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError, unknown
-from .columns import NumberColumn
+from .columns import NumberColumn, Packed, concatenate, pack, unpack
 from .numbers import MARKS, is_number
-from .sheets import Rows, is_workbook, text_rows, workbook_rows
+from .sheets import Row, is_workbook, text_rows, workbook_rows
 
 Column = str | int
+_BLOCK = 256
 NAMING_WORDS = {"action", "alternative", "choice", "criterion", "goal", "id", "index", "item", "name", "option"}
 """Headings that say that their column holds names, even if those are numbers."""
 
@@ -50,8 +53,7 @@ class Table:
 
     source: str
     header: list[str]
-    cells: np.ndarray
-    """[row, column]: text, or floats where a workbook has numbers."""
+    columns: list[Packed]
     header_row: int
     row_numbers: Sequence[int]
     """Where each row and column is in the file, counted from 1 as in a spreadsheet."""
@@ -61,13 +63,17 @@ class Table:
     flipped: bool = False
 
     def __len__(self) -> int:
-        return len(self.cells)
+        return len(self.row_numbers)
 
     def __contains__(self, name: str) -> bool:
         return tidy(name).casefold() in (each.casefold() for each in self.header)
 
     def index(self, column: Column) -> int:
         return column if isinstance(column, int) else find_name(f"column in {self.source}:", column, self.header)
+
+    def cells(self, column: Column, count: int | None = None) -> list[Any]:
+        """A column, or its first `count` cells, as saved: text, or floats where a workbook has numbers."""
+        return unpack(self.columns[self.index(column)], len(self) if count is None else min(count, len(self)))
 
     def place(self, row: int, column: Column) -> str:
         """Where a cell is, to start a message. `row` counts from 0, as the results of `texts` and `numbers` do."""
@@ -82,7 +88,7 @@ class Table:
         return replace(
             self,
             header=[self.header[0], *self.texts(0, unique=True)],
-            cells=np.vstack([np.array(self.header, object), self.cells])[:, 1:].T,
+            columns=[pack(self.header[1:]), *map(pack, zip(*map(unpack, self.columns[1:]), strict=True))],
             header_row=self.column_numbers[0],
             row_numbers=self.column_numbers[1:],
             column_numbers=[self.header_row, *self.row_numbers],
@@ -90,12 +96,15 @@ class Table:
         )
 
     def without_rows(self, rows: Sequence[int]) -> "Table":
-        numbers = np.delete(self.row_numbers, rows).tolist()
-        return replace(self, cells=np.delete(self.cells, rows, axis=0), row_numbers=numbers)
+        if not rows:
+            return self
+        kept = np.isin(range(len(self)), rows, invert=True).tolist()
+        columns = [pack(list(compress(unpack(column), kept))) for column in self.columns]
+        return replace(self, columns=columns, row_numbers=list(compress(self.row_numbers, kept)))
 
     def texts(self, column: Column, *, unique: bool = False, optional: bool = False) -> list[str]:
         """A column of names. Cells may be empty only if it is `optional`."""
-        cells = self.cells[:, self.index(column)].tolist()
+        cells = self.cells(column)
         tidied = {cell: tidy(cell) for cell in set(cells)}
         names = [tidied[cell] for cell in cells]
         if not optional and "" in names:
@@ -113,7 +122,9 @@ class Table:
     def matrix(self, columns: Iterable[Column]) -> np.ndarray:
         """Finite numbers, [row, column]. Columns that are read together settle each other's decimal mark."""
         read = [
-            NumberColumn(self.cells[:, at], partial(self.place, column=at), self.delimiter, self.decimal)
+            NumberColumn(
+                self.columns[at] if len(self) else [], partial(self.place, column=at), self.delimiter, self.decimal
+            )
             for at in map(self.index, columns)
         ]
         shown = {mark for each in read if len(each.marks) == 1 for mark in each.marks}
@@ -133,29 +144,17 @@ def read_table(path: str | PathLike[str], *, decimal: str | None = None, sheet: 
     rows, delimiter = (
         (workbook_rows(content, source, sheet), "") if is_workbook(content) else text_rows(content, source)
     )
-    numbers = [number for number, row in enumerate(rows, 1) if _trim(row)]
-    if not numbers:
+    del content
+    filled = ((number, row) for number, row in enumerate(rows, 1) if _trim(row))
+    first = list(islice(filled, _BLOCK))
+    if not first:
         raise InputError(f"{source} is empty.")
-    rows = [rows[number - 1] for number in numbers]
-    start = _find_header(rows)
-    header, header_row, rows, numbers = (
-        [tidy(cell) for cell in rows[start]],
-        numbers[start],
-        rows[start + 1 :],
-        numbers[start + 1 :],
-    )
-    for row, number in zip(rows, numbers, strict=True):
-        if len(row) > len(header):
-            raise InputError(
-                f"{source}, row {number}, column {len(row)}: {tidy(row[-1])[:60]!r} has no column name above it, "
-                f"in row {header_row}."
-            )
-        row += [""] * (len(header) - len(row))
-    cells = np.array(rows, dtype=object).reshape(len(rows), len(header))
-    used = [at for at, name in enumerate(header) if name or any(map(tidy, cells[:, at]))]
-    if len(used) < len(header):
-        header, cells = [header[at] for at in used], cells[:, used]
-    table = Table(source, header, cells, header_row, numbers, [at + 1 for at in used], delimiter, decimal)
+    start = _find_header([row for _, row in first])
+    header_row, header = first[start][0], [tidy(cell) for cell in first[start][1]]
+    numbers, columns = _columns(chain(first[start + 1 :], filled), len(header), source, header_row)
+    used = [at for at, name in enumerate(header) if name or any(map(tidy, unpack(columns[at])))]
+    header, columns = [header[at] for at in used], [columns[at] for at in used]
+    table = Table(source, header, columns, header_row, numbers, [at + 1 for at in used], delimiter, decimal)
     _check_header(table)
     return table
 
@@ -164,16 +163,34 @@ def heads_names(heading: str) -> bool:
     return not heading or heading.casefold().removesuffix("s") in NAMING_WORDS or heading.casefold() in NAMING_WORDS
 
 
-def _trim(row: list[object]) -> int:
+def _columns(
+    rows: Iterator[tuple[int, Row]], width: int, source: str, header_row: int
+) -> tuple[list[int], list[Packed]]:
+    """The rows' numbers, and their cells by column. Packing a block at a time keeps few cells alive as objects."""
+    numbers, blocks = [], []
+    while block := list(islice(rows, _BLOCK)):
+        for number, row in block:
+            if len(row) > width:
+                raise InputError(
+                    f"{source}, row {number}, column {len(row)}: {tidy(row[-1])[:60]!r} has no column name above it, "
+                    f"in row {header_row}."
+                )
+            row += [""] * (width - len(row))
+            numbers.append(number)
+        blocks.append([pack(cells) for cells in zip(*(row for _, row in block), strict=True)])
+    return numbers, [concatenate([each[at] for each in blocks]) for at in range(width)]
+
+
+def _trim(row: Row) -> int:
     """Cut the empty cells off a row's end, and count the rest."""
     while row and isinstance(row[-1], str) and not row[-1].strip():
         row.pop()
     return len(row)
 
 
-def _find_header(rows: Rows) -> int:
+def _find_header(rows: list[Row]) -> int:
     """The first row as wide as most are: a title is narrower."""
-    widths = Counter(len(row) for row in rows[:200])
+    widths = Counter(len(row) for row in rows)
     usual = max(widths, key=lambda width: (width > 1, widths[width], width))
     start = next(at for at, row in enumerate(rows) if len(row) >= usual)
     lacks_last_names = start > 0 and len(rows[start - 1]) > 1 and any(map(is_number, rows[start]))

@@ -2,11 +2,12 @@
 
 import csv
 import io
+from collections.abc import Iterator
 from typing import Any
 
 from ..errors import InputError, unknown
 
-Rows = list[list[Any]]
+Row = list[Any]
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 DELIMITERS = [",", ";", "\t", "|"]
 
@@ -15,7 +16,7 @@ def is_workbook(content: bytes) -> bool:
     return content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def workbook_rows(content: bytes, source: str, sheet: str | None) -> Rows:
+def workbook_rows(content: bytes, source: str, sheet: str | None) -> Iterator[Row]:
     """Numbers come as floats, and every other cell as text."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -32,10 +33,10 @@ def workbook_rows(content: bytes, source: str, sheet: str | None) -> Rows:
             f"{source} has several sheets: {', '.join(page.name for page in pages)}. Name one with --sheet."
         )
     rows = pages[0].to_python(skip_empty_area=False) if pages else []
-    return [[cell if type(cell) is float else str(cell) for cell in row] for row in rows]
+    return ([cell if type(cell) is float else str(cell) for cell in row] for row in rows)
 
 
-def text_rows(content: bytes, source: str) -> tuple[Rows, str]:
+def text_rows(content: bytes, source: str) -> tuple[Iterator[Row], str]:
     """The rows, and the delimiter between their cells."""
     import charset_normalizer
     import clevercsv
@@ -49,10 +50,14 @@ def text_rows(content: bytes, source: str) -> tuple[Rows, str]:
     dialect = clevercsv.Sniffer().sniff(text[:20_000], delimiters=DELIMITERS)
     delimiter = (dialect and dialect.delimiter) or ","
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")  # StringIO takes four bytes a letter
-    del matches, match, text
-    rows: Rows = []
+    return _parsed(lines, delimiter, source), delimiter
+
+
+def _parsed(lines: io.TextIOWrapper, delimiter: str, source: str) -> Iterator[Row]:
+    done = 0
     try:
-        rows.extend(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
+            yield row
+            done += 1
     except csv.Error as error:
-        raise InputError(f"{source}, row {len(rows) + 1}: {error}. Is a quotation mark left open?") from None
-    return rows, delimiter
+        raise InputError(f"{source}, row {done + 1}: {error}. Is a quotation mark left open?") from None

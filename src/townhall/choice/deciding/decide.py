@@ -57,7 +57,11 @@ def decide_each(
     run = interpreted_loop if once and question.values.size <= _INTERPRETED_CELLS else compiled_loop
     tables = Tables(question.weighed(run=run)[0].copy(), run)
     streams = table_streams(new_stream(seed), 0, 1)
-    return [Decision(question, tables, tables.arbitrate(each, streams, leader), each.name, seed) for each in arbiters]
+    suggestions = tables.suggest(streams)  # the first draws, so every arbiter gets the same ones from one seed
+    return [
+        Decision(question, tables, tables.arbitrate(each, suggestions, streams, leader), each.name, seed)
+        for each in arbiters
+    ]
 
 
 def find_arbiter(method: str | Arbiter) -> Arbiter:
@@ -81,7 +85,7 @@ def first_leader(question: Question, arbiter: Arbiter, leader: Any) -> int:
 
 def table_streams(root: np.ndarray, start: int, count: int) -> np.ndarray:
     """A stream for each table, which depends only on the table's place in the batch."""
-    return scramble(root + np.arange(start, start + count, dtype=np.uint64))[:, None]  # type: ignore[arg-type,index]
+    return scramble(root + np.arange(start, start + count, dtype=np.uint64))[:, None]  # type: ignore[index]
 
 
 def _decide_batch(question: Question, arbiter: Arbiter, seed: int, leader: int) -> Decisions:

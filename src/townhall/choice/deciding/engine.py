@@ -122,15 +122,15 @@ class Tables:
         run(find_bests)(values, self.best)
         run(round_losses)(values, self.best, self.gains, self.slack)
 
-    def arbitrate(
-        self, arbiter: Arbiter, streams: Array, leader: int = -1, suggestions: Array | None = None
-    ) -> Outcome:
-        """Suggestions are the streams' first draws, so every arbiter gets the same ones."""
+    def suggest(self, streams: Array) -> Array:
+        suggestions = np.empty(self.best.shape, np.int64)
+        self.run(draw_suggestions)(self.gains, self.zeros, suggestions, streams)
+        return suggestions
+
+    def arbitrate(self, arbiter: Arbiter, suggestions: Array, streams: Array, leader: int = -1) -> Outcome:
+        """The streams are left as they were, so that no arbiter's draws depend on another's."""
         count, actions, goals = self.values.shape
         streams = streams.copy()
-        if suggestions is None:
-            suggestions = np.empty((count, goals), np.int64)
-            self.run(draw_suggestions)(self.gains, self.zeros, suggestions, streams)
         on_losses = arbiter.rule in ON_LOSSES
         seen = (self.gains, self.zeros) if on_losses else (self.values, self.best)
         if arbiter == ARBITERS["look-ahead"]:  # it compares sums inside its rule, where no slack reaches
@@ -174,7 +174,7 @@ def sizes_of(values: Array, run: Callable[[Loop], Loop] = compiled_loop) -> Arra
 def winners(values: Array, sizes: Array, arbiter: Arbiter, streams: Array, leader: int) -> tuple[Array, Array]:
     """The actions and ties that `Tables.arbitrate` gives, without rounding the tables where it cannot matter."""
     if arbiter.suggestions or arbiter not in ARBITERS.values():
-        return Tables(values).arbitrate(arbiter, streams, leader)[:2]
+        return _careful_winners(values, arbiter, streams, leader)
     count, _, goals = values.shape
     best, scores = np.empty((count, goals)), np.empty(values.shape[:2])
     actions, tied = np.empty(count, np.int64), np.empty(scores.shape, bool)
@@ -183,8 +183,13 @@ def winners(values: Array, sizes: Array, arbiter: Arbiter, streams: Array, leade
     compiled_loop(scoring(arbiter.rule))(values, best, np.empty((count, 0), np.int64), scores, streams)
     compiled_loop(pick_clear_winners)(scores, sizes * (goals * (4 * COARSEST + 2 * _share(goals))), tied, actions)
     if len(close := np.flatnonzero(actions < 0)):
-        actions[close], tied[close] = Tables(values[close]).arbitrate(arbiter, streams[close])[:2]
+        actions[close], tied[close] = _careful_winners(values[close], arbiter, streams[close], leader)
     return actions, tied
+
+
+def _careful_winners(values: Array, arbiter: Arbiter, streams: Array, leader: int) -> tuple[Array, Array]:
+    tables = Tables(values)
+    return tables.arbitrate(arbiter, tables.suggest(streams), streams, leader)[:2]
 
 
 def _share(goals: int) -> float:

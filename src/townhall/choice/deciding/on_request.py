@@ -68,12 +68,12 @@ def decide_on_request(
     values = np.minimum(values, values[wishes, range(len(names))])
     question = Question(values[None], actions, names, strengths=np.array([each.strength for each in advocates], float))
     tables, streams = Tables(question.weighed()[0]), table_streams(new_stream(seed), 0, 1)
-    outcome = tables.arbitrate(arbiter, streams, first_leader(question, arbiter, leader), np.array([wishes]))
+    outcome = tables.arbitrate(arbiter, np.array([wishes]), streams, first_leader(question, arbiter, leader))
     return Hearing(question, tables, outcome, arbiter.name, seed)
 
 
 def _ask(advocate: Advocate, observation: Any, action: Any) -> float:
-    value = advocate.value(observation, action)
+    value: Any = advocate.value(observation, action)
     if hasattr(value, "item") and np.prod(value.shape) == 1:  # as a network returns it
         value = value.item()
     return number(f"The value that {advocate.name!r} gives an action", value)

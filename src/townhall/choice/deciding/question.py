@@ -11,7 +11,7 @@ import numpy as np
 
 from ...errors import InputError, WrongType, number, per_goal, unknown, whole
 from .engine import Loop, Tables, compiled_loop, sizes_of
-from .rounding import LARGEST
+from .rounding import LARGEST, count_in_decimals
 
 Array = np.ndarray
 UNITS = ("same", "different")
@@ -84,7 +84,7 @@ class Question:
 
     def weighed(self, part: slice = slice(None), run: Callable[[Loop], Loop] = compiled_loop) -> tuple[Array, Array]:
         """Some of the tables as the arbiters take them, and each one's largest absolute value."""
-        values = np.require(self.values[part], float, "CAW")
+        values = np.require(self.values[part], float, ["C", "A", "W"])
         legal = None if self.legal is None else self.legal[part, :, None]
         if legal is not None:
             values = np.where(legal, values, 0.0)
@@ -100,15 +100,21 @@ class Question:
         return values if legal is None else np.where(legal, values, -math.inf), sizes
 
     def _in_mean_losses(self, values: Array, legal: Array | None, run: Callable[[Loop], Loop]) -> Array:
+        """Minus each loss over its goal's mean loss. Dividing whole numbers makes equal ratios come out equal."""
         if legal is None:
-            gains = Tables(values, run).gains
-            means = -gains.mean(axis=1, keepdims=True)
+            gains, actions = Tables(values, run).gains, values.shape[1]
         else:
             gains = np.where(legal, Tables(np.where(legal, values, -math.inf), run).gains, 0.0)
-            means = -gains.sum(axis=1, keepdims=True) / legal.sum(axis=1, keepdims=True)
+            actions = legal.sum(axis=1, keepdims=True)
+        by_goal = np.ascontiguousarray(gains.swapaxes(1, 2))
+        counts = np.empty(by_goal.shape)
+        run(count_in_decimals)(by_goal.reshape(-1, values.shape[1]), counts.reshape(-1, values.shape[1]))
+        totals = -counts.sum(axis=2)[:, None]
+        ratios = np.ascontiguousarray(counts.swapaxes(1, 2)) * actions / np.where(totals > 0, totals, 1.0)
         if self.tolerances is not None:
-            means = np.maximum(means, self.tolerances)
-        return gains / np.where(means > 0, means, 1.0)
+            means = -gains.sum(axis=1, keepdims=True) / actions
+            ratios *= np.divide(means, self.tolerances, out=np.ones(means.shape), where=means < self.tolerances)
+        return ratios
 
     def _checked_sizes(self, values: Array, part: slice, run: Callable[[Loop], Loop]) -> Array:
         sizes = sizes_of(values, run)

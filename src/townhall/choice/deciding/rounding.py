@@ -48,12 +48,12 @@ def round_losses(values: Array, best: Array, gains: Array, slack: Array) -> None
 
 
 def count_in_decimals(gains: Array, counts: Array) -> None:
-    """Each table's gains times a power of ten that makes short decimals whole, so that they add up exactly."""
-    for table in range(len(gains)):
+    """Each row of gains times a power of ten that makes short decimals whole, so that they add up exactly."""
+    for row in range(len(gains)):
         size = 0.0
-        for gain in gains[table]:
+        for gain in gains[row]:
             size = larger(-gain if gain > -math.inf else 0.0, size)
         per_step = _PER_STEP[size_bits(size) >> 52] / 100
         for cell in range(gains.shape[1]):
-            count = gains[table, cell] * per_step
-            counts[table, cell] = np.rint(count) if abs(np.rint(count) - count) <= -2 * EPSILON * count else count
+            count = gains[row, cell] * per_step
+            counts[row, cell] = np.rint(count) if abs(np.rint(count) - count) <= -2 * EPSILON * count else count
