@@ -35,7 +35,7 @@ def greedy_arm(table: np.ndarray, head: np.ndarray, stream: np.ndarray) -> int:
 
 @compiled
 def note_rival(table: np.ndarray, head: np.ndarray, arm: int, reward: float, settings: Settings) -> None:
-    if arm != head[LEADER]:
+    if arm != int(head[LEADER]):
         head[RIVAL] = larger(table[VALUE, arm], head[RIVAL])
 
 

@@ -14,11 +14,23 @@ from .rules import Rules, draw_from, normalise, score_legal, top_of, total_of
 
 
 @compiled
+def fading(exponent: float) -> float:
+    """exp(exponent) for exponents up to 0, to about 12 digits, and 0 below −50. Unlike math.exp, it vectorises."""
+    x = larger(exponent, -50.0) / 256
+    square = x * x
+    high = 1 / 24 + x * (1 / 120) + square * (1 / 720 + x * (1 / 5040) + square * (1 / 40320 + x * (1 / 362880)))
+    power = 1 + x + square * (1 / 2 + x * (1 / 6) + square * high)
+    for _ in range(8):
+        power *= power
+    return power if exponent > -50 else 0.0
+
+
+@compiled
 def weigh(table: np.ndarray, scores: int, weights: int, temperature: float) -> float:
     """Fill the row `weights` with exp((score − top) / temperature), and return that top."""
     top, cold = top_of(table, scores), 1 / larger(temperature, 1e-300)
     for arm in range(table.shape[1]):
-        table[weights, arm] = math.exp((table[scores, arm] - top) * cold)
+        table[weights, arm] = fading((table[scores, arm] - top) * cold)
     return top
 
 
@@ -33,9 +45,9 @@ def share_softly(table: np.ndarray, row: int, legal: np.ndarray, temperature: fl
 def softmax_act(
     table: np.ndarray, head: np.ndarray, legal: np.ndarray, step: int, settings: Settings, stream: np.ndarray
 ) -> int:
-    """The weights are kept from step to step, while the temperature stays and they are far from overflowing."""
+    """The weights are kept from step to step, while the temperature stays and none has grown or faded too far."""
     temperature, total = scheduled(settings, step), total_of(table, PLAN)
-    if not (head[FRESH] and temperature == head[TEMPERATURE] and 1e-100 < total < 1e100):
+    if not (head[FRESH] and temperature == head[TEMPERATURE] and 1e-6 < total < 1e100):
         head[REFERENCE] = weigh(table, VALUE, PLAN, temperature)
         head[TEMPERATURE], head[FRESH], total = temperature, 1.0, total_of(table, PLAN)
     return draw_from(table, PLAN, total, stream)
@@ -59,10 +71,11 @@ SOFTMAX_RULES = Rules(softmax_act, softmax_shares, softmax_adapt)
 
 @compiled
 def weigh_preferences(table: np.ndarray, head: np.ndarray) -> float:
+    """Bring the weights in PLAN up to date, and return their total."""
     if not head[FRESH]:
         weigh(table, PREFERENCE, PLAN, 1.0)
-        head[FRESH] = 1.0
-    return total_of(table, PLAN)
+        head[REFERENCE], head[FRESH] = total_of(table, PLAN), 1.0
+    return head[REFERENCE]
 
 
 @compiled

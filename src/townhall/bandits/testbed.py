@@ -56,7 +56,7 @@ def testbed(
         options: dict[str, Any] = {"means": means, "rewards": rewards, "noise": noise, "drift": drift}
         options |= {"step_size": step_size, "workers": workers, "arms": arms, "runs": runs, "steps": steps}
         return Comparison(_each([options | {"explorer": each} for each in explorer], seed, progress))
-    play = loop.block_kernel(rules_of(explorer))
+    rules = rules_of(explorer)
     runs, steps = whole("runs", runs, 1), whole("steps", steps, 1, MOST_STEPS)
     workers = whole("workers", workers, 1, 1024) if workers is not None else os.cpu_count() or 1
     if rewards not in REWARDS:
@@ -76,13 +76,14 @@ def testbed(
     )
     head, settings = np.zeros(HEAD), tuple(map(float, explorer.settings(steps)))
     configure(head, explorer, step_size, steps)
+    plain = drift == 0 and step_size == "sample-average" and not any(settings[2:])
+    play = loop.block_kernel(rules, plain)
     # Blocks are sized by the job alone and added in order, so that the workers cannot change a digit.
     size = max(250_000 // (steps + arms), min(runs // 8, 4), 1)
 
     def play_block(first: int) -> Block:
         block = np.zeros((steps, loop.COLUMNS)), np.zeros((loop.TOTALS, 2))
-        space = _apart(arms), _apart(ROWS * arms).reshape(ROWS, arms), _apart(HEAD), _apart(1).view(np.uint64)
-        space[2][:] = head
+        space = _apart(arms), _apart(ROWS * arms).reshape(ROWS, arms), head, np.zeros(1, np.uint64)
         play(problem, settings, first, min(first + size, runs), given, np.empty(0, bool), *space, *block)
         return block
 

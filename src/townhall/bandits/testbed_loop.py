@@ -12,7 +12,8 @@ from ..choice.streams import draw_bits, scramble, uniform
 from ..choice.ties import larger
 from ..compiling import compiled, kernel
 from .distributions import normal
-from .estimates import VALUE, count_pull, forget, record
+from .estimates import HEAD, STEP_POWER, STEP_SCALE, VALUE, count_pull, forget, record
+from .on_stack import on_stack
 from .rules import Rules
 
 # Columns of `sums[step, column]`. Each is followed by the sum of its squares, but for OPTIMAL, which is 0 or 1.
@@ -90,7 +91,7 @@ def run_rule(rules: Rules, add: Callable[..., None] = add_to) -> Callable[..., N
                 table[VALUE, arm] += count_pull(table, head, arm) * (reward - table[VALUE, arm])
             else:
                 record(table, head, arm, reward)
-            adapt(table, head, arm, reward, settings)
+            adapt(table, head, np.int64(arm), reward, settings)
 
             gain, hit = reward - problem.centre, 1.0 * (mean == best)
             regret, earned, hits = regret + (best - mean), earned + gain, hits + hit
@@ -112,7 +113,8 @@ def run_rule(rules: Rules, add: Callable[..., None] = add_to) -> Callable[..., N
 
 
 @functools.cache
-def block_kernel(rules: Rules) -> Any:
+def block_kernel(rules: Rules, plain: bool) -> Any:
+    """A `plain` loop knows that there is no drift, no schedule and no step size but the sample average."""
     play_run = run_rule(rules)
 
     def play_block(
@@ -129,7 +131,15 @@ def block_kernel(rules: Rules) -> Any:
         sums: np.ndarray,
         totals: np.ndarray,
     ) -> None:
+        own_head, own_stream = on_stack(head, HEAD), on_stack(stream, 1)
+        for entry in range(HEAD):
+            own_head[entry] = head[entry]
+        if plain:
+            own_head[STEP_SCALE] = own_head[STEP_POWER] = 1.0
+            settings = settings[0], settings[1], 0.0, 0.0
+            steps, final_from, bernoulli, noise, _, centre, initial, key = problem
+            problem = Problem(steps, final_from, bernoulli, noise, 0.0, centre, initial, key)
         for run in range(first, stop):
-            play_run(problem, settings, run, means, legal[:0], truth, table, head, stream, sums, totals)
+            play_run(problem, settings, run, means, legal[:0], truth, table, own_head, own_stream, sums, totals)
 
     return kernel(play_block)

@@ -54,18 +54,19 @@ def gaussian_belief(table: np.ndarray, head: np.ndarray, arm: int, settings: Set
 
 
 @compiled
+def gaussian_outline(table: np.ndarray, head: np.ndarray, arm: int, settings: Settings) -> None:
+    table[CENTRE, arm], table[WIDTH, arm] = gaussian_belief(table, head, arm, settings)
+
+
+@compiled
 def gaussian_act(
     table: np.ndarray, head: np.ndarray, legal: np.ndarray, step: int, settings: Settings, stream: np.ndarray
 ) -> int:
     for arm in range(table.shape[1]):
-        centre, width = gaussian_belief(table, head, arm, settings)
-        table[SCORE, arm] = centre + width * normal(stream)
+        gaussian_outline(table, head, arm, settings)  # in a loop of its own, which vectorises
+    for arm in range(table.shape[1]):
+        table[SCORE, arm] = table[CENTRE, arm] + table[WIDTH, arm] * normal(stream)
     return pick_top(table[SCORE], stream)
-
-
-@compiled
-def gaussian_outline(table: np.ndarray, head: np.ndarray, arm: int, settings: Settings) -> None:
-    table[CENTRE, arm], table[WIDTH, arm] = gaussian_belief(table, head, arm, settings)
 
 
 @compiled
