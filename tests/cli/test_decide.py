@@ -91,6 +91,12 @@ def test_a_goal_is_never_taken_for_the_names(run):
     assert run("plan,Ana\n1,2\n2,6\n", "--json")["action"] == "2"
 
 
+def test_row_numbers_get_no_vote(run):
+    rows = "place,A\n0,Thai,9\n1,Diner,6\n"
+    assert run("," + rows, "--names", "place", "--json")["goals"] == ["A"]
+    assert "--ignore 'id'" in run("id," + rows, "--names", "place", code=2)
+
+
 def test_names_stay_text(run):
     text = run('option,[red],"a, b"\n[/bold]\x1b[2J,2,1\n=1+1,1,2\n', "--minimize", "a, b")
     assert "Pick: [/bold]" in text

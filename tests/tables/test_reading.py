@@ -40,6 +40,8 @@ FORMS = {
     "Windows-1252": GERMAN.replace("\n", "\r\n").encode("cp1252"),
     "UTF-8 that also fits Windows-1252": "My title\n\n" + GERMAN,
     "title with commas": "Lunch, for two, in May\n" + GERMAN,
+    "title as wide as the table": "Lunch, for two, in May\n\n" + CLEAN,
+    "gap under the header": CLEAN.replace("\n", "\n\n", 1),
     "padded title": "Lunch,,\n,,\n" + CLEAN + ",,\n\n",
     "delimiter hint": "sep=;\n" + GERMAN,
     "old line ends": CLEAN.replace("\n", "\r"),
@@ -164,3 +166,16 @@ def test_random_tables_come_back_as_saved(read):
         )
         table = read(text.getvalue().encode(draw.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])))
         assert (table.header, table.texts(0), table.matrix(header[1:]).tolist()) == (header, names, values)
+
+
+def test_short_numbers_are_read_exactly(read):
+    draw = random.Random(1)
+    cells = [f"{draw.uniform(-1, 1) * 10 ** draw.randint(0, 6):.{draw.randint(0, 7)}f}" for _ in range(3000)]
+    cells += ["5.", ".5", "-.5", "+007", "999999999999999"]
+    assert read("n,x\n" + "".join(f"a,{cell}\n" for cell in cells)).numbers("x").tolist() == list(map(float, cells))
+
+
+def test_a_long_sheet_may_mix_stored_numbers_and_text(read):
+    table = read(workbook(a=[["n", "x"], *([row, row if row < 300 else str(row)] for row in range(900))]))
+    assert table.numbers("x").tolist() == list(range(900))
+    assert table.without_rows([0]).texts("n")[:2] == ["1", "2"]

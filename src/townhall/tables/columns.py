@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,8 @@ import numpy as np
 from ..errors import InputError
 from .numbers import MARKS, Spelling, convert, marks_after_zero, shapes, spelling
 
-Packed = str | list[Any]
-"""A column: its texts joined by NUL, which no cell holds, or a list if a workbook stored numbers in it."""
+Packed = str | np.ndarray
+"""A column: its texts joined by NUL, which no cell holds, or an array if a workbook stored numbers in it."""
 
 _DOLLARS_OR_POUNDS = re.compile("(?:\\$|£)9".encode())
 
@@ -20,16 +19,17 @@ def pack(cells: Sequence[Any]) -> Packed:
     try:
         return "\0".join(cells)
     except TypeError:
-        return list(cells)
+        return np.array(cells, object if str in set(map(type, cells)) else float)
 
 
 def unpack(column: Packed, count: int | None = None) -> list[Any]:
-    return (column.split("\0", count or -1) if isinstance(column, str) else column)[:count]
+    return column.split("\0", count or -1)[:count] if isinstance(column, str) else column[:count].tolist()
 
 
 def concatenate(parts: list[Packed]) -> Packed:
-    joined = pack(parts)
-    return joined if isinstance(joined, str) else list(chain.from_iterable(map(unpack, parts)))
+    if all(isinstance(part, str) for part in parts):
+        return pack(parts)
+    return np.concatenate([np.array(unpack(part), object) if isinstance(part, str) else part for part in parts])
 
 
 class AmbiguousNumber(InputError):
@@ -44,8 +44,9 @@ class NumberColumn:
         if isinstance(column, str):
             self.joined, self.is_text = column, np.ones(column.count("\0") + 1, bool)
         else:
-            self.joined = "\0".join([cell for cell in column if type(cell) is str])
-            self.is_text = np.array([type(cell) is str for cell in column], bool)
+            mixed = column.dtype == object
+            self.is_text = np.array([type(cell) is str for cell in column]) if mixed else np.zeros(len(column), bool)
+            self.joined = "\0".join(column[self.is_text])
         self.marks = {decimal} if decimal else set(MARKS)
         self.spellings: dict[bytes, Spelling] = {}
         self.unit = ""
@@ -57,8 +58,8 @@ class NumberColumn:
 
     def values(self, marks_elsewhere: set[str]) -> np.ndarray:
         values = np.zeros(len(self.is_text))
-        if not self.is_text.all():
-            values[~self.is_text] = np.array(self.column, object)[~self.is_text]
+        if not isinstance(self.column, str):
+            values[~self.is_text] = self.column[~self.is_text]
         if self.is_text.any():
             values[self.is_text] = convert(self.joined, self._mark(marks_elsewhere), self.unit)
         if not np.isfinite(values).all():

@@ -21,6 +21,7 @@ _DIGITS = {
     mark: re.compile(rf"(?=.*9)(?:9*|9{{1,3}}(?:[{other}'’\s]999)+|9{{1,2}}(?:{other}99)+{other}999)(?:{mark}9*)?")  # noqa: RUF001
     for mark, other in ((r"\.", ","), (",", r"\."))
 }
+_POWERS = 10 ** np.arange(16, dtype=np.int64)
 _NOT_NUMERIC = bytes(set(range(256)) - set(b"0123456789.,eE+-(\0"))
 
 
@@ -67,9 +68,19 @@ def convert(joined: str, mark: str, unit: str) -> np.ndarray:
     text = joined.replace("−", "-").replace("–", "-")
     text = text.replace(unit, "") if unit else text
     grouping = b"," if mark == "." else b"."
-    plain = text.encode().translate(bytes.maketrans(b",(\0", b".- "), _NOT_NUMERIC + grouping)
-    # Long doubles go through the C library's parser, which is far quicker on 17 digits but may round twice.
-    many_digits = len(plain) > max(10**6, 15 * plain.count(b" "))
-    with np.errstate(over="ignore"):
-        values = np.fromstring(plain, np.longdouble if many_digits else float, sep=" ").astype(float)
+    values = _floats(text.encode().translate(bytes.maketrans(b",(E\0", b".-e "), _NOT_NUMERIC + grouping) + b" ")
     return values / 100 if unit == "%" else values
+
+
+def _floats(plain: bytes) -> np.ndarray:
+    """Plain numbers, each followed by a space. Python's own parser would take most of a large file's time."""
+    letters = np.frombuffer(plain, np.uint8)
+    ends, points = np.flatnonzero(letters == ord(" ")), np.flatnonzero(letters == ord("."))
+    if b"e" in plain or np.diff(ends, prepend=-1).max() > 16:
+        # Long doubles are parsed by the C library, which is quicker but rounds twice.
+        with np.errstate(over="ignore"):
+            return np.fromstring(plain, np.longdouble if len(plain) > 10**6 else float, sep=" ").astype(float)
+    # Up to 15 digits, both the whole number and the power of ten are exact, so their ratio is rounded just once.
+    places, cells = np.zeros(len(ends), int), np.searchsorted(ends, points)
+    places[cells] = ends[cells] - points - 1
+    return np.fromstring(plain.replace(b".", b""), np.int64, sep=" ") / _POWERS[places]

@@ -22,7 +22,7 @@ class Options(NamedTuple):
 def options_in(table: Table, *, names: str | None = None, ignore: Sequence[str] = ()) -> Options:
     """The options are named by the column `names`, or else the first. `ignore` leaves out rows or columns by name."""
     naming = 0 if names is None else table.index(names)
-    columns = [at for at in range(len(table.header)) if at != naming]
+    columns = [at for at, name in enumerate(table.header) if name and at != naming]  # only row labels have no name
     if ignore:
         labels = [*(table.header[at] for at in columns), *table.texts(naming, optional=True)]
         found = {find_name("row or column to ignore:", name, labels) for name in ignore}
@@ -45,6 +45,10 @@ def _check_kinds(table: Table, columns: list[int], named: bool) -> None:
                 f"{table.place(0, at)}: {tidy(table.cells(at)[0])[:60]!r} is not a number. If {table.header[at]!r} "
                 "is no goal, leave it out with --ignore, or take the options' names from it with --names."
             )
+    if columns[0] == 0 and heads_names(table.header[0]):
+        raise InputError(
+            f"{table.source}: {table.header[0]!r} is no goal. Leave it out with --ignore {table.header[0]!r}."
+        )
     first = table.cells(0, 20)
     if named or heads_names(table.header[0]) or not all(map(is_number, first)):
         return

@@ -123,7 +123,10 @@ class Table:
         """Finite numbers, [row, column]. Columns that are read together settle each other's decimal mark."""
         read = [
             NumberColumn(
-                self.columns[at] if len(self) else [], partial(self.place, column=at), self.delimiter, self.decimal
+                self.columns[at] if len(self) else np.empty(0),
+                partial(self.place, column=at),
+                self.delimiter,
+                self.decimal,
             )
             for at in map(self.index, columns)
         ]
@@ -149,7 +152,7 @@ def read_table(path: str | PathLike[str], *, decimal: str | None = None, sheet: 
     first = list(islice(filled, _BLOCK))
     if not first:
         raise InputError(f"{source} is empty.")
-    start = _find_header([row for _, row in first])
+    start = _find_header([number for number, _ in first], [row for _, row in first])
     header_row, header = first[start][0], [tidy(cell) for cell in first[start][1]]
     numbers, columns = _columns(chain(first[start + 1 :], filled), len(header), source, header_row)
     used = [at for at, name in enumerate(header) if name or any(map(tidy, unpack(columns[at])))]
@@ -188,11 +191,15 @@ def _trim(row: Row) -> int:
     return len(row)
 
 
-def _find_header(rows: list[Row]) -> int:
-    """The first row as wide as most are: a title is narrower."""
+def _find_header(numbers: list[int], rows: list[Row]) -> int:
+    """The first row as wide as most are: a title is narrower, or set apart from a row of names with numbers below."""
     widths = Counter(len(row) for row in rows)
     usual = max(widths, key=lambda width: (width > 1, widths[width], width))
     start = next(at for at, row in enumerate(rows) if len(row) >= usual)
+    if usual > 2 and len(rows) > start + 2 and numbers[start] + 1 < numbers[start + 1] == numbers[start + 2] - 1:
+        names, below = rows[start + 1 : start + 3]
+        if len(names) == usual and not any(map(is_number, names)) and any(map(is_number, below)):
+            return start + 1
     lacks_last_names = start > 0 and len(rows[start - 1]) > 1 and any(map(is_number, rows[start]))
     return start - 1 if lacks_last_names else start
 

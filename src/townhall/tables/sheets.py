@@ -24,7 +24,10 @@ def workbook_rows(content: bytes, source: str, sheet: str | None) -> Iterator[Ro
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if sheet is not None and sheet not in book.sheet_names:
             raise unknown(f"sheet in {source}:", sheet, book.sheet_names)
-        pages = [book.get_sheet_by_name(name) for name in (book.sheet_names if sheet is None else [sheet])]
+        pages = [
+            book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in (book.sheet_names if sheet is None else [sheet])
+        ]
     except CalamineError as error:
         raise InputError(f"{source} cannot be read as a workbook: {error}.") from None
     pages = [page for page in pages if page.height]
@@ -33,7 +36,13 @@ def workbook_rows(content: bytes, source: str, sheet: str | None) -> Iterator[Ro
             f"{source} has several sheets: {', '.join(page.name for page in pages)}. Name one with --sheet."
         )
     rows = pages[0].to_python(skip_empty_area=False) if pages else []
-    return ([cell if type(cell) is float else str(cell) for cell in row] for row in rows)
+    return map(_floats_and_texts, rows)
+
+
+def _floats_and_texts(row: Row) -> Row:
+    return (
+        row if {float, str}.issuperset(map(type, row)) else [cell if type(cell) is float else str(cell) for cell in row]
+    )
 
 
 def text_rows(content: bytes, source: str) -> tuple[Iterator[Row], str]:

@@ -14,7 +14,7 @@ from .engine import NEGOTIATED, Tables, compiled_loop, interpreted_loop, winners
 from .question import Question
 from .results import Decision, Decisions
 
-_CHUNK_CELLS = 2**17  # stays in a core's cache between passes
+_CHUNK_CELLS = 2**19  # stays in the cache between passes
 _INTERPRETED_CELLS = 4000
 
 
@@ -57,7 +57,7 @@ def decide_each(
     run = interpreted_loop if once and question.values.size <= _INTERPRETED_CELLS else compiled_loop
     tables = Tables(question.weighed(run=run)[0].copy(), run)
     streams = table_streams(new_stream(seed), 0, 1)
-    suggestions = tables.suggest(streams)  # the first draws, so every arbiter gets the same ones from one seed
+    suggestions = tables.suggest(streams)
     return [
         Decision(question, tables, tables.arbitrate(each, suggestions, streams, leader), each.name, seed)
         for each in arbiters

@@ -12,7 +12,7 @@ from ...compiling import kernel
 from ...errors import InputError
 from ..arbiters import ARBITERS, Arbiter, find_best, suggest, walk
 from ..streams import below
-from ..ties import larger
+from ..ties import larger, pick_equal
 from .rounding import COARSEST, EPSILON, count_in_decimals, round_losses, size_bits
 
 Array = np.ndarray
@@ -70,35 +70,29 @@ def scoring(rule: Loop) -> Loop:
 
 
 def pick_winners(scores: Array, slack: Array, share: float, streams: Array, tied: Array, actions: Array) -> None:
-    """Draw one of the actions whose scores are within their `slack`, and a `share`, of the top; -1 if there is none."""
+    """Draw one of the actions whose scores are within their `slack`, and a `share`, of the top."""
     for table in range(len(scores)):
-        top, top_slack, count = -math.inf, 0.0, 0
+        top, top_slack = -math.inf, 0.0
         for action in range(scores.shape[1]):
             top = larger(scores[table, action], top)
         for action in range(scores.shape[1]):
             top_slack = larger(slack[table, action] * (scores[table, action] == top), top_slack)
         for action in range(scores.shape[1]):
             tied[table, action] = top - scores[table, action] <= top_slack + slack[table, action] + share * abs(top)
-            count += tied[table, action]
-        wanted, found = below(streams[table], count), -1
-        for action in range(scores.shape[1]):
-            wanted -= tied[table, action]
-            found += wanted >= 0
-        actions[table] = found + 1 if count else -1
+        actions[table] = pick_equal(tied[table], True, streams[table])
 
 
-def pick_clear_winners(scores: Array, margins: Array, tied: Array, actions: Array) -> None:
-    """The action that leads by more than its table's margin; -1 if there is none."""
+def pick_clear_winners(scores: Array, margins: Array, streams: Array, tied: Array, actions: Array) -> None:
+    """Draw one of the actions with the top score; -1 if another comes within the table's margin of it."""
     for table in range(len(scores)):
-        top, count, found = -math.inf, 0, 0
+        top, near = -math.inf, False
         for action in range(scores.shape[1]):
             top = larger(scores[table, action], top)
         for action in range(scores.shape[1]):
-            near = scores[table, action] >= top - margins[table]
-            tied[table, action] = near
-            count += near
-            found += near * action
-        actions[table] = found if count == 1 else -1
+            score = scores[table, action]
+            tied[table, action] = score == top
+            near |= (score < top) & (score >= top - margins[table])
+        actions[table] = -1 if near else pick_equal(tied[table], True, streams[table])
 
 
 @cache
@@ -123,8 +117,9 @@ class Tables:
         run(round_losses)(values, self.best, self.gains, self.slack)
 
     def suggest(self, streams: Array) -> Array:
+        """Drawn from streams of their own, so that an arbiter's draws are the same with or without them."""
         suggestions = np.empty(self.best.shape, np.int64)
-        self.run(draw_suggestions)(self.gains, self.zeros, suggestions, streams)
+        self.run(draw_suggestions)(self.gains, self.zeros, suggestions, ~streams)
         return suggestions
 
     def arbitrate(self, arbiter: Arbiter, suggestions: Array, streams: Array, leader: int = -1) -> Outcome:
@@ -181,7 +176,9 @@ def winners(values: Array, sizes: Array, arbiter: Arbiter, streams: Array, leade
     if arbiter.rule in ON_LOSSES:
         compiled_loop(find_bests)(values, best)
     compiled_loop(scoring(arbiter.rule))(values, best, np.empty((count, 0), np.int64), scores, streams)
-    compiled_loop(pick_clear_winners)(scores, sizes * (goals * (4 * COARSEST + 2 * _share(goals))), tied, actions)
+    compiled_loop(pick_clear_winners)(
+        scores, sizes * (goals * (4 * COARSEST + 2 * _share(goals))), streams, tied, actions
+    )
     if len(close := np.flatnonzero(actions < 0)):
         actions[close], tied[close] = _careful_winners(values[close], arbiter, streams[close], leader)
     return actions, tied
@@ -189,7 +186,8 @@ def winners(values: Array, sizes: Array, arbiter: Arbiter, streams: Array, leade
 
 def _careful_winners(values: Array, arbiter: Arbiter, streams: Array, leader: int) -> tuple[Array, Array]:
     tables = Tables(values)
-    return tables.arbitrate(arbiter, tables.suggest(streams), streams, leader)[:2]
+    suggestions = tables.suggest(streams) if arbiter.suggestions else np.zeros(tables.best.shape, np.int64)
+    return tables.arbitrate(arbiter, suggestions, streams, leader)[:2]
 
 
 def _share(goals: int) -> float:
