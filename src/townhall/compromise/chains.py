@@ -4,6 +4,8 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import LinearOperator, bicgstab, spilu, splu
 
+from .sweeps import arrays_of, solve_single_file
+
 _SMALL = 600
 _PRECISION = 1e-8
 
@@ -19,6 +21,10 @@ class ChainSolver:
 
     def __call__(self, chain: csr_array, discount: float, b: np.ndarray, guess: np.ndarray | None = None) -> np.ndarray:
         states = len(b)
+        if chain.format == "csr" and np.diff(chain.indptr).max() <= 1:
+            x = np.full(states, np.nan)
+            solve_single_file(arrays_of(chain), discount, np.ascontiguousarray(b), x, np.empty(states, np.int32))
+            return x
         if states <= _SMALL // 4:
             return np.linalg.solve(np.eye(states) - discount * chain.toarray(), b)
         matrix = eye_array(states, format=chain.format) - discount * chain

@@ -49,8 +49,7 @@ def generate(planner: Planner, judge: Judge, members: list[Member], gap: float) 
         cares = urgency > 0
         if not prices[~cares].any():
             # Every policy's worst unhappiness is at least its weighted mean, and none has a lower mean than this one.
-            slack = gap / 2 if planner.timed else 0.0
-            mean = (prices @ (judge.best - found.returns) - slack) / (prices[cares] / urgency[cares]).sum()
+            mean = (prices @ (judge.best - found.returns) - gap / 2) / (prices[cares] / urgency[cares]).sum()
             bound = max(bound, mean)
         better = found.returns @ prices > (returns_of(members) @ prices).max() + gap
         members.extend([found] * bool(better))

@@ -10,7 +10,7 @@ from ..choice.preferences import Preferences
 from ..choice.streams import new_stream
 from ..errors import InputError, number, whole
 from .columns import Judge, generate
-from .experience import BARRED, COUNT, CUT_OFF, ENDED, VISITS, Experience, record
+from .experience import BARRED, COUNT, CUT_OFF, ENDED, Experience, record
 from .exploring import HOME, explore, refresh_all, scout
 from .members import UNKNOWN, returns_of
 from .model import Model
@@ -72,11 +72,9 @@ class ModelLearner:
                 return action
             self._route.clear()
         elif self._step < self._follow:
-            member = self._trials.members[self._member]
-            if state < member.plans.shape[1]:
-                action = member.plans.item(member.schedule.item(min(self._step, len(member.schedule) - 1)), state)
-                if action != UNKNOWN and (legal is None or legal[action]):
-                    return action
+            action = self._trials.action(self._member, self._step, state, legal)
+            if action != UNKNOWN:
+                return action
         return explore(seen.pairs, seen.edges, seen.staleness, self._trail, self._stream, state)
 
     def observe(
@@ -151,7 +149,7 @@ class ModelLearner:
         self._route, self._follow, self._on_trial = [], 0, False
         if starting:
             self._trail[HOME] = state
-        if 20 * (self._steps - self._refreshed) >= seen.edges[0, COUNT] * (20 if self._sprawling else 1):
+        if 20 * (self._steps - self._refreshed) >= seen.edges[0, COUNT] * (60 if self._sprawling else 1):
             self._refreshed = self._steps
             refresh_all(seen.pairs, seen.edges, seen.staleness, self._states, int(self._trail[HOME]), 4)
         late = max(self._reviews + 1 - len(_REVIEWS), 0)
@@ -192,7 +190,7 @@ class ModelLearner:
     def _next_route(self, state: int) -> list[list[int]]:
         """A way to the edge of the known. Drawing its length first makes this a beam search over whole episodes."""
         if not self._routes or self._home != state:
-            if 40 * (self._steps - self._scouted) < self._states:
+            if 15 * (self._steps - self._scouted) < self._states:
                 return []
             self._scouted, self._home = self._steps, state
             self._routes = self._find_routes(state)
@@ -201,7 +199,7 @@ class ModelLearner:
     def _find_routes(self, home: int) -> list[list[list[int]]]:
         seen, goals = self._seen, len(self._weights)
         weights = 0.7 / goals + 0.3 * self._weights
-        if self._random.random() < OWN:  # each goal's own best is needed too
+        if self._random.random() < 0.4:  # each goal's own best is needed too
             weights = 0.1 * weights + np.eye(goals)[self._random.integers(goals)]
         tree, gains = np.full((self._states, 3), -1, np.int32), np.zeros(self._states)
         leads = np.full(self._horizon(), -1)
@@ -211,8 +209,8 @@ class ModelLearner:
         if not len(depths):
             return []
         episode = self._steps / seen.starts.sum() if self._episodic else _LEG
-        count = min(int(self._states / 30 / episode) + 1, len(depths))
-        chances = max(self.gamma, 0.9) ** (POWER * depths)
+        count = min(int(self._states / 12 / episode) + 1, len(depths))
+        chances = max(self.gamma, 0.9) ** (2 * depths)
         routes = []
         for state in leads[self._random.choice(depths, count, replace=False, p=chances / chances.sum())].tolist():
             route = []
@@ -221,6 +219,3 @@ class ModelLearner:
                 route.append([state, action])
             routes.append(route)
         return routes
-
-
-OWN, POWER = 0.4, 2

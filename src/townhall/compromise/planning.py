@@ -7,9 +7,10 @@ from ..errors import number
 from .chains import ChainSolver
 from .members import Member, action_type
 from .model import Model
-from .sweeps import improve, plan_backward, run_forward
+from .sweeps import arrays_of, improve, plan_backward, run_forward
 
 TIMED_LIMIT = 5_000_000  # states × steps up to which plans may depend on the time left
+TIMED_WORK = 500_000_000  # and transitions × steps
 _NEARLY_ONE = 1 - 1e-6
 _STATIONARY = np.zeros(1, np.int32)
 
@@ -26,22 +27,21 @@ class Planner:
         self.gamma = number("gamma", gamma, 0, 1) if model.episodic else 1.0
         limit = model.max_steps
         self.limit = limit if limit and self.gamma**limit > 1e-9 else None
-        self.timed = self.limit is not None and self.limit * model.states <= TIMED_LIMIT
+        self.timed = 0 < (self.limit or 0) <= min(TIMED_LIMIT / model.states, TIMED_WORK / (model.moves.nnz + 1))
         self.exact = self.timed or self.limit is None
         self.discount = min(self.gamma, 1 - 1 / self.limit if self.limit else _NEARLY_ONE)
         self.solve_chain = ChainSolver()
-        moves = model.moves
-        self._moves = (np.asarray(moves.indptr, np.int32), np.asarray(moves.indices, np.int32), moves.data)
+        self._moves = arrays_of(model.moves)
         self._barred = np.where(model.usable, 0.0, -np.inf)
         self._states = np.arange(model.states)
         self._plan = model.usable.argmax(axis=1).astype(action_type(model.actions))
         self.values = np.zeros(model.states)  # of the latest response
 
     def respond(self, weights: np.ndarray, slack: float = 1e-10) -> Member:
-        """The plain policy with the highest `weights @ returns`; a stationary one if that loses at most `slack`."""
+        """The plain policy with the highest `weights @ returns`, to within `slack`; stationary if that will do."""
         gains = self.model.rewards @ weights
         if not self.timed:
-            return self.member(self.best_plan(gains))
+            return self.member(self.best_plan(gains, slack))
         assert self.limit
         plans, values = np.tile(self._plan, (self.limit, 1)), np.zeros((2, self.model.states))
         plan_backward(self._moves, gains + self._barred, values, self.gamma, plans, 1e-11 * np.abs(gains).max())
@@ -53,23 +53,20 @@ class Planner:
         plans, schedule = plans[fresh], (fresh.cumsum() - 1).astype(np.int32)
         return Member(plans, schedule, self.returns(self.use(plans, schedule)))
 
-    def best_plan(self, gains: np.ndarray) -> np.ndarray:
+    def best_plan(self, gains: np.ndarray, slack: float = 0.0) -> np.ndarray:
         """The best stationary plan for `gains[state, action]`, starting from the last one found."""
         plan, size, offered = self._plan.copy(), np.abs(gains).max(), gains + self._barred
+        noise = size * (1e-10 if self.model.states < 1000 or self.model.certain else 1e-6)
+        per_step = slack / 2 * (1 - self.discount if self.model.episodic else 1)
         for _ in range(200):
             self.values = self.solve_chain(self.chain(plan), self.discount, gains[self._states, plan], self.values)
-            noise = 1e-10 if self.model.states < 1000 or self.model.certain else 1e-6
-            tie = noise * size + 1e-13 * np.abs(self.values).max()
-            # Sweeps spread news far more cheaply than solving does, unless the chain mixes so fast that they drift.
-            sweeps = 1 if self.discount > 0.999 and self._mixes_fast else 30
+            tie = max(noise, per_step, 1e-13 * np.abs(self.values).max())
+            # Sweep for about as long as solving takes.
+            sweeps = 10 if self.model.certain else 1 if self.solve_chain.mixes_fast else 300
             if not improve(self._moves, offered, self.values, self.discount, plan, tie, sweeps):
                 break
         self._plan = plan
         return plan
-
-    @property
-    def _mixes_fast(self) -> bool:
-        return self.solve_chain.mixes_fast and not self.model.certain
 
     def member(self, plan: np.ndarray) -> Member:
         return Member.stationary(plan, self.returns(self.use(plan[None])))

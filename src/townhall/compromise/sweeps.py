@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ..compiling import compiled, kernel
 
@@ -73,3 +74,33 @@ def run_forward(
                     later[targets[edge]] += discount * here * chances[edge]
         if left < 1e-14:
             break
+
+
+@kernel
+def solve_single_file(chain: Moves, discount: float, gains: Array, values: Array, path: Array) -> None:
+    """The `values` (NaN on entry) of a chain in which each state has at most one successor, in one pass."""
+    offsets, targets, chances = chain
+    for first in range(len(values)):
+        state, length = first, 0
+        while math.isnan(values[state]):
+            if offsets[state] == offsets[state + 1]:
+                values[state] = gains[state]
+            else:
+                values[state], path[length] = math.inf, state  # marks the path being walked
+                length += 1
+                state = targets[offsets[state]]
+        if values[state] == math.inf:  # the path has met itself
+            total, kept = 0.0, 1.0
+            for place in range(length - 1, -1, -1):
+                factor = discount * chances[offsets[path[place]]]
+                total, kept = gains[path[place]] + factor * total, factor * kept
+                if path[place] == state:
+                    break
+            values[state] = total / (1 - kept)
+        for place in range(length - 1, -1, -1):
+            edge = offsets[path[place]]
+            values[path[place]] = gains[path[place]] + discount * chances[edge] * values[targets[edge]]
+
+
+def arrays_of(matrix: csr_array) -> Moves:
+    return np.asarray(matrix.indptr, np.int32), np.asarray(matrix.indices, np.int32), matrix.data

@@ -60,29 +60,34 @@ def measure(planner: Planner) -> Yardstick:
     random = planner.presence(chain) @ gains
     noise = 1e-8 * (sizes + np.abs(random))
     if model.evidence and not (model.certain and not model.evidence.variances.any()):
-        sampling = _sampling_noise(planner, chain, gains, members)
+        sampling = _sampling_noise(planner, chain, gains, q, members)
         if (best - random > noise + sampling).any():  # else a doubtful lead is still better than none
             noise += sampling
     return Yardstick(best, random, noise, *pack(members, model.known), q, planner.exact and model.trusted, members)
 
 
-def _sampling_noise(planner: Planner, chain: csr_array, gains: np.ndarray, members: list[Member]) -> np.ndarray:
+def _sampling_noise(
+    planner: Planner, chain: csr_array, gains: np.ndarray, q: np.ndarray, own: list[Member]
+) -> np.ndarray:
     """How much of each goal's lead over random could be luck: none, if an F-test shows that actions matter to it."""
-    model = planner.model
-    assert model.evidence
-    visits = model.evidence.visits
-    noise = np.zeros(model.goals)
+    model, evidence = planner.model, planner.model.evidence
+    assert evidence
+    visits, noise = evidence.visits, np.zeros(model.goals)
     spare, contrasts = np.maximum(visits - 1, 0).sum(), np.count_nonzero(visits) - model.known.sum()
-    for goal, member in enumerate(members if spare and contrasts else ()):
+
+    def variances(goal: int, values: np.ndarray) -> np.ndarray:
+        """Of each action's reward plus the value that follows."""
+        means = model.moves @ values
+        return evidence.variances[:, :, goal] + np.maximum(model.moves @ values**2 - means**2, 0).reshape(visits.shape)
+
+    for goal, member in enumerate(own if spare and contrasts else ()):
         values = planner.solve_chain(chain, min(planner.discount, 0.999), gains[:, goal])
-        ahead = planner.ahead(values)
-        variances = model.evidence.variances[:, :, goal] + np.maximum(
-            planner.discount * planner.ahead(values**2) - ahead**2, 0
-        )
-        q = model.rewards[:, :, goal] + ahead
-        means = (visits * q).sum(axis=1) / np.maximum(visits.sum(axis=1), 1)
-        between, within = (visits * (q - means[:, None]) ** 2).sum() / contrasts, (visits * variances).sum() / spare
+        by_chance = model.rewards[:, :, goal] + planner.ahead(values)
+        means = (visits * by_chance).sum(axis=1) / np.maximum(visits.sum(axis=1), 1)
+        between = (visits * (by_chance - means[:, None]) ** 2).sum() / contrasts
+        within = (visits * variances(goal, values)).sum() / spare
         if within > 0 and fdtrc(contrasts, spare, between / within) > 1e-4:
-            errors = np.sqrt(within / np.maximum(visits, 1))
-            noise[goal] = 4 * (planner.use(member.plans, member.schedule) * errors).sum()
+            # Picking the luckiest action errs the same way in every state, so the errors add up in full.
+            errors = np.sqrt(visits * variances(goal, q[:, :, goal].max(axis=1)) + within) / np.maximum(visits, 1)
+            noise[goal] = 3 * (planner.use(member.plans, member.schedule) * errors).sum()
     return noise
