@@ -83,7 +83,7 @@ def random_table(seed, states=30, actions=4, goals=3, branches=3):
 
 
 def least_worst(model, gamma, best, random):
-    """The least worst unhappiness, over how often each action is taken in each state, at each step if time is limited."""
+    """The least worst unhappiness, over how often each action is taken in each state (and step, if limited)."""
     leaving = kron(eye_array(model.states), np.ones((1, model.actions)))
     steps = model.max_steps or 1
     if model.max_steps:

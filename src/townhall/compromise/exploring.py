@@ -79,8 +79,8 @@ def scout(
 ) -> None:
     """Search breadth first along likely outcomes from `tree[0, 2]`, keeping the best way to each state.
 
-    `tree[state]` gets the pair that leads there and the depth (−1 on entry); its last column is the queue. `leads[depth]`
-    gets the state with an untried action whose way there gains most.
+    `tree[state]` gets the pair that leads there and the depth (−1 on entry); its last column is the queue.
+    `leads[depth]` gets the state with an untried action whose way there gains most.
     """
     actions, head, tail = pairs.shape[1], 0, 1
     tree[tree[0, 2], 1] = 0

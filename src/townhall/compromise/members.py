@@ -10,7 +10,7 @@ UNKNOWN = -1
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """A plain policy and its `returns[goal]`. At step t it does `plans[schedule[t], state]`; the last entry holds on."""
+    """A plain policy and its returns. At step t it does `plans[schedule[t], state]`; the last entry holds on."""
 
     plans: np.ndarray
     schedule: np.ndarray

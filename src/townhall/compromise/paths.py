@@ -86,7 +86,8 @@ class Paths:
             actions.append(taken[place])
             place = parents[place]
         plans, schedule = [self._rivals[-1].plans[0].copy()], []
-        state, settled = self._planner.model.start.argmax(), set()
+        state = self._planner.model.start.argmax()
+        settled: set[int] = set()
         for action in reversed(actions):
             if state in settled and plans[-1][state] != action:
                 plans.append(plans[-1].copy())

@@ -58,6 +58,8 @@ class Planner:
         plan, size, offered = self._plan.copy(), np.abs(gains).max(), gains + self._barred
         noise = size * (1e-10 if self.model.states < 1000 or self.model.certain else 1e-6)
         per_step = slack / 2 * (1 - self.discount if self.model.episodic else 1)
+        if not self.solve_chain.mixes_fast:  # solving is dear, so do not spend it on a plan for other weights
+            improve(self._moves, offered, self.values, self.discount, plan, max(noise, per_step), 300)
         for _ in range(200):
             self.values = self.solve_chain(self.chain(plan), self.discount, gains[self._states, plan], self.values)
             tie = max(noise, per_step, 1e-13 * np.abs(self.values).max())

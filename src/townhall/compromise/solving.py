@@ -18,7 +18,7 @@ from .yardstick import measure
 class Solution:
     """A lottery over plain policies, and what the model expects of it. Arrays end in an axis over goals.
 
-    Member m, drawn with chance `shares[m]`, does `plans[schedule[m, step], state]`; the schedule's last column holds for
+    Member m, drawn with chance `shares[m]`, does `plans[schedule[m, step], state]`; the last column holds for
     later steps, and −1 marks an unknown state. `worst` and `bound` count priorities: no policy, lotteries included, has
     a worst unhappiness below `bound` in the model. `weights` are per unit of unhappiness; divide by `scale` to apply
     them to rewards. `exact` says that the result is proved best of its kind, not just the best found.
@@ -111,7 +111,7 @@ def solve(
 
 def precision(model: Model) -> float:
     """The gain in unhappiness that is not worth another best response."""
-    return 1e-6 if model.moves.nnz <= 20_000 else 1e-3
+    return 1e-6 if model.moves.nnz <= 20_000 else 1e-3 if model.moves.nnz <= 1_000_000 else 3e-3
 
 
 def _taking_turns(planner: Planner, judge: Judge, members: list[Member]) -> list[Member]:
