@@ -2,6 +2,7 @@
 
 import copy
 import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
@@ -12,7 +13,7 @@ import numpy as np
 from ..choice.explorers import Explorer
 from ..choice.step_sizes import StepSize
 from ..choice.streams import settle_seed
-from ..errors import InputError, UnknownName, WrongType, whole
+from ..errors import InputError, UnknownName, WrongType
 from .estimates import COUNT, RESIDUE, VALUE
 from .explorers import label
 from .logs import read_log
@@ -85,10 +86,13 @@ class Bandit:
             with self._session(write=True) as state:
                 at, probability = state.draw(state.mask(available))
                 return Choice(state.arms[at], probability, self._store.log(state.arms[at], probability))
-        self._lock.acquire()  # quicker than `with`
+        if not self._lock.acquire(False):  # quicker than `with`
+            self._wait_for_lock()
         try:
             state = self._state
-            at, probability = state.draw(ALL if available is None else state.mask(available))
+            legal = ALL if available is None else state.mask(available)
+            draw = state.draw_one  # each call saved here is a tenth of the time
+            at, probability = draw(state.table, state.head, legal, state.stream) if draw else state.draw(legal)
             self._ids.issued = id = self._ids.issued + 1
             return _new_tuple(Choice, (state.arms[at], probability, id))
         finally:
@@ -104,13 +108,21 @@ class Bandit:
         if self._store is not None:
             with self._session(write=True) as state:
                 return self._update(state, arm, reward, id)
-        self._lock.acquire()
+        if not self._lock.acquire(False):
+            self._wait_for_lock()
         try:
             state = self._state
-            if id is None and state.one_goal and isinstance(reward, _NUMBERS) and state.low <= reward <= state.high:
-                state.learn(state.table, state.head, state.position(arm), state.sign * reward)
-                return True
-            return self._update(state, arm, reward, id)
+            if not (isinstance(reward, _NUMBERS) and state.one_goal and state.low <= reward <= state.high):
+                return self._update(state, arm, reward, id)
+            try:
+                at = state.index[arm]
+            except (KeyError, TypeError):
+                return self._update(state, arm, reward, id)
+            if id is not None and not self._ids.claim(self._ids.known(id)):
+                return False
+            learn = state.learn
+            learn(state.table, state.head, at, state.sign * reward)
+            return True
         finally:
             self._lock.release()
 
@@ -284,6 +296,11 @@ class Bandit:
             finally:
                 self._store.end()
 
+    def _wait_for_lock(self) -> None:
+        """Step aside first. Threads that queue for a lock hand it over at every call, which is ten times slower."""
+        time.sleep(0.0001)
+        self._lock.acquire()
+
     def _setup(self) -> Setup:
         with self._session() as state:
             return state.setup
@@ -296,5 +313,5 @@ class Bandit:
 
     def _position(self, state: State, arm: Arm, id: int | None) -> int:
         if id is not None:
-            arm = self._ids.arm_of(id if type(id) is int and 0 < id < 2**62 else whole("id", id, 1), arm)
+            arm = self._ids.arm_of(id, arm)
         return state.position(arm)

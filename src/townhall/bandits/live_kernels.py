@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
 from numba import types
 
@@ -18,8 +19,12 @@ _MASK, _STREAM = types.boolean[::1], types.uint64[::1]
 
 
 def _direct(function: Callable[..., Any], *signature: Any) -> Any:
-    """Skips Numba's look at the arguments' types, which takes longer than a choice. Callers must pass these."""
-    return kernel(function).compile(signature)
+    """Skips Numba's look at the arguments' types, which takes longer than a choice. Callers must pass these.
+
+    It also keeps the interpreter's lock: threads that queued for it after every step would be several times slower.
+    """
+    hashed = kernel(function)
+    return numba.jit(cache=True, **hashed.targetoptions | {"nogil": False})(hashed.py_func).compile(signature)
 
 
 @compiled

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..choice.explorers import Explorer
-from ..choice.streams import settle_seed
+from ..choice.streams import new_stream, settle_seed
 from .explorers import label
 from .intervals import mean_interval
 from .logs import read_log
@@ -25,7 +25,7 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Replay:
-    """By goal ("reward" if none is named): what the explorer would have `earned`, and what was `logged`.
+    """By the reward's column: what the explorer would have `earned`, and what was `logged`.
 
     Of the log's `rows`, `counted` went into `earned`, which therefore describes a run of that many choices.
     """
@@ -66,14 +66,14 @@ def replay(
     # Arms that the log favoured are thinned out, and those that it slighted weigh more, so neither biases the mean.
     odds = min(1 / len(frequency), chances.max()) / chances
     counted = []
-    for row in np.flatnonzero(np.random.default_rng(seed).random(rows) < odds).tolist():
+    for row in np.flatnonzero(np.random.default_rng(new_stream(seed, 1)).random(rows) < odds).tolist():
         at = state.index[past.chosen[row]]
         if state.draw(legal)[0] == at:
             state.record(at, rewards[row].tolist())
             counted.append(row)
 
     earned, logged = {}, {}
-    for goal, column in zip(state.setup.goals or ["reward"], rewards.T, strict=True):
+    for goal, column in zip(state.setup.goals or [reward], rewards.T, strict=True):
         binary = bool(np.isin(column, (0, 1)).all())
         earned[goal] = _estimate(column[counted], np.maximum(odds[counted], 1), binary)
         logged[goal] = _estimate(column, np.ones(rows), binary)
@@ -85,5 +85,8 @@ def _estimate(rewards: np.ndarray, weights: np.ndarray, binary: bool) -> Estimat
         return Estimate(np.nan, np.nan, np.nan)
     mean = np.average(rewards, weights=weights)
     variance = np.average((rewards - mean) ** 2, weights=weights**2)
-    low, high = mean_interval(mean, variance, weights.sum() ** 2 / (weights**2).sum(), binary)
+    size = weights.sum() ** 2 / (weights**2).sum()
+    if binary and variance > mean * (1 - mean):  # Wilson's interval does not see that the heavy rows vary more
+        size *= mean * (1 - mean) / variance
+    low, high = mean_interval(mean, variance, size, binary)
     return Estimate(float(mean), float(low), float(high))

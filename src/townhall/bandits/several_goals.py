@@ -11,7 +11,9 @@ from .thompson import Thompson
 from .ucb import UCB1
 
 FALSE_ALARM = 0.002  # the chance, at one look, of taking a flat goal for one that cares
-SAMPLES = 8  # the mixes that Thompson sampling averages
+SUSPICION = 0.6  # of the evidence that shows a goal to care
+HEARING = 0.08  # the share that then goes to the goal's best arm, to settle the matter
+SAMPLES = 4  # the mixes that Thompson sampling averages
 
 
 def planned_mix(
@@ -26,8 +28,7 @@ def planned_mix(
     means, counts, variances, blurs = (tables[:, PLANNED + row, tried].T for row in (VALUE, COUNT, VARIANCE, BLUR))
     errors, freedom = _standard_errors(counts, variances, blurs)
     noise = quantile(freedom, 1 - FALSE_ALARM / len(means)) * _error_of_span(means, errors)
-    best = means.max(axis=0)
-    scale = preferences.scale(best, means.mean(axis=0), noise)
+    scale, suspected = _scale(means, noise, preferences)
     minimum, total = tables[0, MINIMUM, tried], counts[:, 0].sum()
 
     doubts = np.hypot(errors, np.ptp(means, axis=0) / counts)  # a few rewards can agree by chance
@@ -38,8 +39,27 @@ def planned_mix(
     else:
         outlooks = means[None]
     shares = np.mean([_least_worst(each, scale, preferences, minimum) for each in outlooks], axis=0)
+    if explorer.explore is None:
+        # A goal is left out until its best can be told from random, and so cannot ask for the rewards that would tell.
+        even = min(np.sqrt(4 * len(means) / total), 1)
+        shares += even * (1 / len(means) - shares)
+    for arm in means.argmax(axis=0)[suspected]:
+        if shares[arm] < HEARING:
+            shares *= (1 - HEARING) / (1 - shares[arm])
+            shares[arm] = HEARING
     mix[tried] = shares * mix[tried].sum()
     return mix
+
+
+def _scale(means: np.ndarray, noise: np.ndarray, preferences: Preferences) -> tuple[np.ndarray, np.ndarray]:
+    """Each goal's divisor, and which of the goals that are left out are suspected to care."""
+    best, random = means.max(axis=0), means.mean(axis=0)
+    span, scale = best - random, preferences.scale(best, random, noise)
+    may_matter = np.isinf(scale) & (preferences.scale(best + noise, random) <= best + noise - random)
+    if may_matter.any() and (scale > span).all():
+        # Only trifles have spoken. Obeying them would starve the arms whose rewards could settle a goal that matters.
+        scale = np.full_like(scale, np.inf)
+    return scale, may_matter & (preferences.scale(best, random, SUSPICION * noise) <= span)
 
 
 def _standard_errors(counts: np.ndarray, variances: np.ndarray, blurs: np.ndarray) -> tuple[np.ndarray, float]:

@@ -1,6 +1,7 @@
 """A live bandit's arrays, and the steps on them. `Bandit` adds the lock and the store."""
 
 import copy
+import decimal
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -18,9 +19,10 @@ from .several_goals import planned_mix
 from .softmax import GradientBandit
 from .thompson import BetaThompson
 
+_NUMBERS = (float, int, np.bool_, numbers.Real, decimal.Decimal)
 ALL = np.empty(0, bool)
 LARGEST = 1e150  # squares of rewards must stay finite
-_KEPT_MIXES = 1024
+_KEPT_ENTRIES = 100_000  # arms × the masks, or mixes, that are remembered
 
 
 class State:
@@ -37,6 +39,7 @@ class State:
         self.heads[:, row.FAILURE] = np.minimum(self.signs, 0)
         self._apply_setup()
         self._preferences = setup.preferences()
+        self._masks: dict[tuple[Arm, ...], np.ndarray] = {}
         self._mixes: dict[tuple[float, bytes], np.ndarray] = {}
         rules = rules_of(setup.explorer)
         self._adapt = rules.adapt if self.one_goal else no_adapting
@@ -100,17 +103,21 @@ class State:
             return ALL
         if isinstance(available, str):
             raise WrongType(f"available must be a list of arms, such as [{available!r}].")
-        legal, index, arm = bytearray(len(self.arms)), self.index, available
         try:
-            for arm in available:
-                legal[index[arm]] = 1
-        except KeyError:
-            raise unknown("arm", arm, self.arms) from None
+            named = tuple(available)
+            legal = self._masks.get(named)
         except TypeError:
             raise WrongType(f"available must be a list of arms, not {available!r}.") from None
-        if 1 not in legal:
-            raise InputError("available is empty, so there is nothing to choose from.")
-        return np.frombuffer(legal, bool) if 0 in legal else ALL
+        if legal is None:
+            if not named:
+                raise InputError("available is empty, so there is nothing to choose from.")
+            marks = bytearray(len(self.arms))
+            for arm in named:
+                marks[self.position(arm)] = 1
+            if len(self._masks) * len(marks) > _KEPT_ENTRIES:
+                self._masks.clear()
+            legal = self._masks[named] = np.frombuffer(marks, bool) if 0 in marks else ALL
+        return legal
 
     def draw(self, legal: np.ndarray) -> tuple[int, float]:
         """An arm's position, and its probability."""
@@ -119,7 +126,7 @@ class State:
         key = live_kernels.replanning()(self.tables, self.heads), legal.tobytes()
         explorer = self.setup.explorer
         if (mix := self._mixes.get(key)) is None:
-            if len(self._mixes) >= _KEPT_MIXES or any(old[0] != key[0] for old in list(self._mixes)[:1]):
+            if len(self._mixes) * len(self.arms) > _KEPT_ENTRIES or next(iter(self._mixes), key)[0] != key[0]:
                 self._mixes.clear()
             mix = self._mixes[key] = planned_mix(self.tables, legal, explorer, self._preferences, self.seed)
         return live_kernels.drawing_mix()(self.table, self.head, legal, self.stream, mix, explorer.explore is not None)
@@ -141,12 +148,13 @@ class State:
             return [self._number(reward[goal], goal) for goal in goals]
         if self.one_goal:
             return [self._number(reward, "reward")]
-        if isinstance(reward, list | tuple | np.ndarray) and np.shape(reward) == (len(goals),):
+        reward = reward.tolist() if isinstance(reward, np.ndarray) else reward
+        if isinstance(reward, list | tuple) and len(reward) == len(goals):
             return [self._number(each, goal) for each, goal in zip(reward, goals, strict=True)]
         raise WrongType(f"A reward must be a dict with the goals {', '.join(goals)}, not {reward!r}.")
 
     def _number(self, value: Any, name: str) -> float:
-        if not isinstance(value, float | int | np.bool_ | numbers.Real):
+        if not isinstance(value, _NUMBERS):
             raise WrongType(f"The {name} must be a number, not {value!r}.")
         if not self.low <= (value if isinstance(value, int) else float(value)) <= self.high:
             limits = "from 0 to 1, for BetaThompson" if self.high == 1 else f"finite, and within ±{LARGEST:g}"

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, TownhallError, UnknownName
+from ..errors import InputError, TownhallError, UnknownName, whole
 from .setup import Arm, Setup
 from .state import State
 
@@ -80,7 +80,7 @@ class Store:
 
     def arm_of(self, id: int, said: Arm) -> Arm:
         """The arm of a choice, which must be the one `said` unless that is None."""
-        found = self._run("SELECT arm FROM choices WHERE id = ?", id).fetchone()
+        found = self._run("SELECT arm FROM choices WHERE id = ?", whole("id", id, 1)).fetchone()
         if found is None:
             raise UnknownName(f"No choice in {self.name} has the id {id}.")
         if said is not None and said != found[0]:

@@ -63,9 +63,8 @@ def gaussian_act(
     table: np.ndarray, head: np.ndarray, legal: np.ndarray, step: int, settings: Settings, stream: np.ndarray
 ) -> int:
     for arm in range(table.shape[1]):
-        gaussian_outline(table, head, arm, settings)  # in a loop of its own, which vectorises
-    for arm in range(table.shape[1]):
-        table[SCORE, arm] = table[CENTRE, arm] + table[WIDTH, arm] * normal(stream)
+        centre, width = gaussian_belief(table, head, arm, settings)
+        table[SCORE, arm] = centre + width * normal(stream)
     return pick_top(table[SCORE], stream)
 
 
