@@ -6,7 +6,9 @@ from compromise.worlds import chancy, drive, mixed_value, one_choice, sure
 from townhall.choice.preferences import Preferences
 from townhall.compromise.front import find_front
 from townhall.compromise.learner import ModelLearner
+from townhall.compromise.members import Member
 from townhall.compromise.solving import solve
+from townhall.compromise.trials import Trials
 from townhall.errors import InputError
 
 TWO, THREE = Preferences.of(2), Preferences.of(3)
@@ -129,3 +131,13 @@ def test_misuse_is_refused():
         learner.model()
     with pytest.raises(InputError, match="does not fit"):
         learner.observe(0, 2, np.zeros(1), 0, False, False)
+
+
+def test_a_few_unlucky_episodes_do_not_discredit_a_model():
+    trials, world = Trials(1), one_choice([0])
+    trials.enter([Member.stationary(np.zeros(2, np.int16), np.zeros(1))], world, np.full(1, 0.1))
+    for episode in range(100):
+        trials.score(0, np.array([2.0 + episode % 2]))
+        if episode == 4:
+            assert not trials.measured(np.zeros((1, 1)))
+    assert trials.measured(np.zeros((1, 1)))[0].returns == pytest.approx([2.5])

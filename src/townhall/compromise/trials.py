@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import stdtrit
 
 from .members import UNKNOWN, Member
 from .model import Model
@@ -51,7 +52,7 @@ class Trials:
         means, squares = np.hsplit(self.tallies[played, 1:] / counts, 2)
         errors = np.sqrt(np.maximum(squares - means**2, 0) / (counts - 1))
         # An outcome too rare to have come up yet can still move a mean by a few units / episodes.
-        doubt = 5 * errors + self.units * (0.05 + 3 / counts)
+        doubt = stdtrit(counts - 1, 1 - 1e-6) * errors + self.units * (0.05 + 3 / counts)
         wrong = (np.abs(means - model_returns[played]) > doubt).any(axis=1)
         if not (wrong & ~self.strayed[played]).any():
             return ()
