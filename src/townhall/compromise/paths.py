@@ -86,7 +86,7 @@ class Paths:
             actions.append(taken[place])
             place = parents[place]
         plans, schedule = [self._rivals[-1].plans[0].copy()], []
-        state = self._planner.model.start.argmax()
+        state = int(self._planner.model.start.argmax())
         settled: set[int] = set()
         for action in reversed(actions):
             if state in settled and plans[-1][state] != action:
@@ -95,7 +95,7 @@ class Paths:
             plans[-1][state] = action
             settled.add(state)
             schedule.append(len(plans) - 1)
-            state = self._following[state, action]
+            state = self._following.item(state, action)
         return Member(
             np.array(plans), np.array(schedule[: schedule.index(schedule[-1]) + 1], np.int32), self.returns[path]
         )
