@@ -41,7 +41,7 @@ def seconds(work, budget=0.4):
 
 def time_testbed(name, runs, steps, arms):
     rewards = "bernoulli" if name == "thompson-beta" else "gaussian"
-    ours = seconds(lambda: th.testbed(EXPLORERS[name], arms, runs, steps, seed=0, rewards=rewards))
+    ours = seconds(lambda: th.testbed(EXPLORERS[name], arms, runs, steps, seed=0, rewards=rewards).reward)
     peers = {}
     if runs >= 100:  # NumPy pays for every step, however few the runs
         peers["NumPy"] = seconds(numpy_testbed(name, runs, steps, arms))

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import unknown
+from . import testbed_loop as loop
+from .intervals import quantile
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,37 +17,70 @@ if TYPE_CHECKING:
 MEASURES = ("reward", "optimal", "regret")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Curves:
-    """Means over runs, by step. Each `*_margin` is half the width of a 95% interval (NaN for a single run).
-
-    `optimal` is the share of runs that chose a best arm, and `regret` the expected reward lost so far. `summary` has
-    the mean reward over all steps, the reward and optimal share over the last tenth, and the final regret.
-    """
+    """Means over runs, by step, worked out from the loop's sums when first asked for."""
 
     label: str
     seed: int
     runs: int
-    summary: dict[str, float]
-    reward: np.ndarray = field(repr=False)
-    optimal: np.ndarray = field(repr=False)
-    regret: np.ndarray = field(repr=False)
-    reward_margin: np.ndarray = field(repr=False)
-    optimal_margin: np.ndarray = field(repr=False)
-    regret_margin: np.ndarray = field(repr=False)
+    _centre: float = field(repr=False)
+    _sums: np.ndarray = field(repr=False)
+    _totals: np.ndarray = field(repr=False)
 
-    def interval(self, measure: str = "reward") -> tuple[np.ndarray, np.ndarray]:
-        """The low and high ends of the 95% interval of "reward", "optimal" or "regret"."""
+    @cached_property
+    def reward(self) -> np.ndarray:
+        return self._sums[:, loop.REWARD] / self.runs + self._centre
+
+    @cached_property
+    def optimal(self) -> np.ndarray:
+        """The share of runs that chose a best arm."""
+        return self._sums[:, loop.OPTIMAL] / self.runs
+
+    @cached_property
+    def regret(self) -> np.ndarray:
+        """The expected reward lost so far."""
+        return self._sums[:, loop.REGRET] / self.runs
+
+    @cached_property
+    def summary(self) -> dict[str, float]:
+        """The mean reward, the reward and optimal share in the last tenth, and the final regret, with margins."""
+        found = {}
+        for name, (total, squares), centre in (
+            ("mean_reward", self._totals[loop.ALL_REWARD], self._centre),
+            ("final_reward", self._totals[loop.FINAL_REWARD], self._centre),
+            ("final_optimal", self._totals[loop.FINAL_OPTIMAL], 0.0),
+            ("regret", self._sums[-1, loop.REGRET : loop.REGRET + 2], 0.0),
+        ):
+            found[name], found[f"{name}_margin"] = (
+                float(total / self.runs + centre),
+                float(self._margin(total, squares)),
+            )
+        return found
+
+    def margin(self, measure: str = "reward") -> np.ndarray:
+        """Half the width of the 95% interval of "reward", "optimal" or "regret"; NaN for a single run."""
         if measure not in MEASURES:
             raise unknown("measure", measure, MEASURES)
-        mean, margin = getattr(self, measure), getattr(self, f"{measure}_margin")
+        column = {"reward": loop.REWARD, "optimal": loop.OPTIMAL, "regret": loop.REGRET}[measure]
+        return self._margin(self._sums[:, column], self._sums[:, column + (measure != "optimal")])
+
+    def _margin(self, total: Any, squares: Any) -> Any:
+        variance = np.maximum(squares / self.runs - (total / self.runs) ** 2, 0)
+        return quantile(self.runs - 1) * np.sqrt(variance / max(self.runs - 1, 1))
+
+    def interval(self, measure: str = "reward") -> tuple[np.ndarray, np.ndarray]:
+        """The low and high ends of the 95% interval."""
+        margin, mean = self.margin(measure), getattr(self, measure)
         ends = np.array([mean - margin, mean + margin])
         low, high = ends.clip(0, 1) if measure == "optimal" else ends
         return low, high
 
     def columns(self) -> dict[str, np.ndarray]:
-        names = [name for measure in MEASURES for name in (measure, f"{measure}_margin")]
-        return {"step": np.arange(1, len(self.reward) + 1)} | {name: getattr(self, name) for name in names}
+        found: dict[str, np.ndarray] = {"step": np.arange(1, len(self.reward) + 1)}
+        for measure in MEASURES:
+            found[measure], found[f"{measure}_margin"] = getattr(self, measure), self.margin(measure)
+        return found
 
     def to_frame(self) -> "pd.DataFrame":
         """A row per step."""

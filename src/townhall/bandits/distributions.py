@@ -7,14 +7,14 @@ import numpy as np
 from ..choice.streams import draw_bits, uniform
 from ..compiling import compiled
 
-# Marsaglia and Tsang's ziggurat: 256 layers of equal area cover the bell, the lowest with the tail.
-_TAIL = 3.654152885361009
+# Marsaglia and Tsang's ziggurat: 1024 layers of equal area cover the bell, the lowest with the tail.
+_TAIL = 4.038849846109505
 _AREA = _TAIL * math.exp(-(_TAIL**2) / 2) + math.sqrt(math.pi / 2) * math.erfc(_TAIL / math.sqrt(2))
 
 
 def _layer_edges() -> np.ndarray:
     edges = [_AREA * math.exp(_TAIL**2 / 2), _TAIL]
-    while len(edges) < 256:
+    while len(edges) < 1024:
         edges.append(math.sqrt(-2 * math.log(_AREA / edges[-1] + math.exp(-(edges[-1] ** 2) / 2))))
     return np.array([*edges, 0.0])
 
@@ -28,7 +28,7 @@ def normal(stream: np.ndarray) -> float:
     """A random number with mean 0 and standard deviation 1."""
     while True:
         bits = draw_bits(stream)
-        layer = bits & np.uint64(255)
+        layer = bits & np.uint64(1023)
         above = layer + np.uint64(1)
         drawn = (np.int64(bits) >> 11) * 2.0**-52 * _EDGES[layer]
         if abs(drawn) < _EDGES[above]:

@@ -71,6 +71,7 @@ def forget(table: np.ndarray, head: np.ndarray, initial: float) -> None:
         table[VALUE, arm], table[BLUR, arm] = initial, 1.0
         table[COUNT, arm] = table[VARIANCE, arm] = table[RESIDUE, arm] = table[PREFERENCE, arm] = 0.0
     head[TOTAL] = head[MEAN] = head[SPREAD] = head[LOWEST] = head[HIGHEST] = head[FRACTIONAL] = head[FRESH] = 0.0
+    head[LEADER], head[RIVAL] = 0.0, math.inf
 
 
 @compiled

@@ -9,7 +9,7 @@ import numpy as np
 from ..choice.explorers import Settings, epsilon_greedy, scheduled
 from ..choice.ties import larger, pick_equal, pick_top
 from ..compiling import compiled
-from .estimates import FRESH, LEADER, RIVAL, SCORE, SHARE, VALUE
+from .estimates import LEADER, RIVAL, SCORE, SHARE, VALUE
 from .rules import Rules, normalise, score_legal, share_top, spread_epsilon
 
 TRIALS = 1000
@@ -19,7 +19,7 @@ TRIALS = 1000
 def greedy_arm(table: np.ndarray, head: np.ndarray, stream: np.ndarray) -> int:
     """No other arm is above RIVAL, so the arms are searched only when the leader falls to it."""
     leader = int(head[LEADER])
-    if head[FRESH] and table[VALUE, leader] > head[RIVAL]:
+    if table[VALUE, np.uint64(leader)] > head[RIVAL]:
         return leader
     top, second = -math.inf, -math.inf
     for arm in range(table.shape[1]):
@@ -29,7 +29,7 @@ def greedy_arm(table: np.ndarray, head: np.ndarray, stream: np.ndarray) -> int:
         top = larger(value, top)
     if second == top:
         leader = pick_equal(table[VALUE], top, stream)
-    head[LEADER], head[RIVAL], head[FRESH] = leader, second, 1.0
+    head[LEADER], head[RIVAL] = leader, second
     return leader
 
 

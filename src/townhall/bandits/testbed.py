@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..choice.explorers import EpsilonGreedy, Explorer
+from ..choice.explorers import EpsilonGreedy, Explorer, epsilon_greedy
 from ..choice.step_sizes import StepSize
 from ..choice.streams import new_stream, settle_seed
 from ..errors import InputError, WrongType, number, unknown, whole
@@ -18,7 +18,6 @@ from . import testbed_loop as loop
 from .curves import Comparison, Curves
 from .estimates import HEAD, ROWS
 from .explorers import configure, label, rules_of
-from .intervals import quantile
 from .thompson import BetaThompson
 
 REWARDS = ("gaussian", "bernoulli")
@@ -78,22 +77,23 @@ def testbed(
     configure(head, explorer, step_size, steps)
     plain = drift == 0 and step_size == "sample-average" and not any(settings[2:])
     play = loop.block_kernel(rules, plain)
-    # Blocks are sized by the job alone and added in order, so that the workers cannot change a digit.
-    size = max(250_000 // (steps + arms), min(runs // 8, 4), 1)
+    scans_arms = drift > 0 or explorer.explore is not epsilon_greedy
+    size = _block_size(runs, arms + steps * (1 + scans_arms * arms // 4))
 
     def play_block(first: int) -> Block:
         block = np.zeros((steps, loop.COLUMNS)), np.zeros((loop.TOTALS, 2))
-        space = _apart(arms), _apart(ROWS * arms).reshape(ROWS, arms), head, np.zeros(1, np.uint64)
+        space = _apart(arms), _apart(ROWS * arms).reshape(ROWS, arms), head, np.zeros(2, np.uint64)
         play(problem, settings, first, min(first + size, runs), given, np.empty(0, bool), *space, *block)
         return block
 
-    sums, totals = np.zeros((steps, loop.COLUMNS)), np.zeros((loop.TOTALS, 2))
-    for done, block in enumerate(_in_order(play_block, range(0, runs, size), workers), 1):
+    blocks = _in_order(play_block, range(0, runs, size), workers)
+    sums, totals = next(blocks)
+    for done, block in enumerate(blocks, 2):
         sums += block[0]
         totals += block[1]
         if progress:
             progress(min(done * size / runs, 1.0))
-    return _curves(label(explorer), seed, runs, problem.centre, sums, totals)
+    return Curves(label(explorer), seed, runs, problem.centre, sums, totals)
 
 
 def sweep(
@@ -138,6 +138,12 @@ def _means(means: ArrayLike | None, arms: int | None, rewards: str) -> tuple[np.
     return given, whole("The number of means", len(given), 1, MOST_ARMS)
 
 
+def _block_size(runs: int, work_per_run: int) -> int:
+    """Runs for a few milliseconds. Blocks are sized by the job alone and added in order, so workers change no digit."""
+    eighth = -(-runs // 8)
+    return max(min(250_000 // work_per_run, eighth), 40_000 // work_per_run, min(eighth, 4))
+
+
 def _apart(size: int) -> np.ndarray:
     """Zeros that share no cache line with another thread's."""
     return np.zeros(size + 32)[16:-16]
@@ -156,27 +162,3 @@ def _in_order(work: Callable[[int], Block], starts: range, workers: int) -> Iter
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
-
-
-def _curves(name: str, seed: int, runs: int, centre: float, sums: np.ndarray, totals: np.ndarray) -> Curves:
-    factor = quantile(runs - 1) / np.sqrt(max(runs - 1, 1))
-
-    def mean_and_margin(total: np.ndarray, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        mean = total / runs
-        return mean, factor * np.sqrt(np.maximum(squares / runs - mean * mean, 0))
-
-    reward, reward_margin = mean_and_margin(sums[:, loop.REWARD], sums[:, loop.REWARD + 1])
-    regret, regret_margin = mean_and_margin(sums[:, loop.REGRET], sums[:, loop.REGRET + 1])
-    optimal, optimal_margin = mean_and_margin(sums[:, loop.OPTIMAL], sums[:, loop.OPTIMAL])
-    means, margins = mean_and_margin(totals[:, 0], totals[:, 1])
-    summary: dict[str, float] = {}
-    for measure, mean, margin in (
-        ("mean_reward", means[loop.ALL_REWARD] + centre, margins[loop.ALL_REWARD]),
-        ("final_reward", means[loop.FINAL_REWARD] + centre, margins[loop.FINAL_REWARD]),
-        ("final_optimal", means[loop.FINAL_OPTIMAL], margins[loop.FINAL_OPTIMAL]),
-        ("regret", regret[-1], regret_margin[-1]),
-    ):
-        summary |= {measure: float(mean), f"{measure}_margin": float(margin)}
-    return Curves(
-        name, seed, runs, summary, reward + centre, optimal, regret, reward_margin, optimal_margin, regret_margin
-    )

@@ -20,6 +20,7 @@ from .rules import Rules
 REWARD, REGRET, OPTIMAL, COLUMNS = 0, 2, 4, 5
 # Rows of `totals[row, (sum, sum of squares)]`, which are taken over runs.
 ALL_REWARD, FINAL_REWARD, FINAL_OPTIMAL, TOTALS = range(4)
+_DRAWN_AHEAD = 256
 
 
 class Problem(NamedTuple):
@@ -35,7 +36,7 @@ class Problem(NamedTuple):
 
 @compiled
 def start_run(problem: Problem, run: int, means: np.ndarray, truth: np.ndarray, stream: np.ndarray) -> float:
-    """Give the run its own stream and its arms, which are drawn if `means` is empty. Returns the best arm's mean."""
+    """Seed the run's stream and set its arms, which are drawn if `means` is empty. Returns the best arm's mean."""
     stream[0] = problem.key ^ scramble(np.uint64(run))
     stream[0] = draw_bits(stream)
     best = -math.inf
@@ -61,7 +62,11 @@ def add_to(sums: np.ndarray, row: int, column: int, amount: float) -> None:
 
 
 def run_rule(rules: Rules, add: Callable[..., None] = add_to) -> Callable[..., None]:
-    """The rule that plays one run and adds it to `sums` and `totals`; a GPU passes an atomic `add`."""
+    """The rule that plays one run and adds it to `sums` and `totals`; a GPU passes an atomic `add`.
+
+    The arrays from `truth` to `luck` are the run's own scratch space, and `legal` is empty. The rewards' luck is drawn
+    ahead, which keeps calls out of the inner loop; the length of `luck` changes no result.
+    """
     act, _, adapt, values_only = rules
 
     @compiled
@@ -74,38 +79,45 @@ def run_rule(rules: Rules, add: Callable[..., None] = add_to) -> Callable[..., N
         truth: np.ndarray,
         table: np.ndarray,
         head: np.ndarray,
-        stream: np.ndarray,
+        streams: np.ndarray,
+        luck: np.ndarray,
         sums: np.ndarray,
         totals: np.ndarray,
     ) -> None:
-        best = start_run(problem, run, means, truth, stream)
+        choosing, paying = streams[:1], streams[1:]
+        best = start_run(problem, run, means, truth, paying)
+        choosing[0] = draw_bits(paying)
         forget(table, head, problem.initial)
-        regret, earned, hits, early_earned, early_hits = 0.0, 0.0, 0.0, 0.0, 0.0
-        for step in range(problem.steps):
-            if step == problem.final_from:
-                early_earned, early_hits = earned, hits
-            arm: Any = np.uint64(act(table, head, legal, step, settings, stream))  # unsigned needs no wrapping
-            mean = truth[arm]
-            reward = 1.0 * (uniform(stream) < mean) if problem.bernoulli else mean + problem.noise * normal(stream)
-            if values_only:
-                table[VALUE, arm] += count_pull(table, head, arm) * (reward - table[VALUE, arm])
-            else:
-                record(table, head, arm, reward)
-            adapt(table, head, np.int64(arm), reward, settings)
+        start, regret, earned_early, earned, hits = 0, 0.0, 0.0, 0.0, 0.0
+        while start < problem.steps:
+            if start == problem.final_from:
+                earned_early, earned, hits = earned, 0.0, 0.0
+            size = min(len(luck), (problem.final_from if start < problem.final_from else problem.steps) - start)
+            for at in range(size):
+                luck[at] = uniform(paying) if problem.bernoulli else problem.noise * normal(paying)
+            for at in range(size):
+                # Unsigned indices need no wrapping.
+                arm: Any = np.uint64(act(table, head, legal, start + at, settings, choosing))
+                step, mean = np.uint64(start + at), truth[arm]
+                reward = 1.0 * (luck[at] < mean) if problem.bernoulli else mean + luck[at]
+                if values_only:
+                    table[VALUE, arm] += count_pull(table, head, arm) * (reward - table[VALUE, arm])
+                else:
+                    record(table, head, arm, reward)
+                adapt(table, head, np.int64(arm), reward, settings)
 
-            gain, hit = reward - problem.centre, 1.0 * (mean == best)
-            regret, earned, hits = regret + (best - mean), earned + gain, hits + hit
-            add(sums, step, REWARD, gain)
-            add(sums, step, REWARD + 1, gain * gain)
-            add(sums, step, REGRET, regret)
-            add(sums, step, REGRET + 1, regret * regret)
-            add(sums, step, OPTIMAL, hit)
-            if problem.drift > 0:
-                best = drift_arms(problem, truth, stream)
+                gain, hit = reward - problem.centre, 1.0 * (mean == best)
+                regret, earned, hits = regret + (best - mean), earned + gain, hits + hit
+                add(sums, step, REWARD, gain)
+                add(sums, step, REWARD + 1, gain * gain)
+                add(sums, step, REGRET, regret)
+                add(sums, step, REGRET + 1, regret * regret)
+                add(sums, step, OPTIMAL, hit)
+                if problem.drift > 0:
+                    best = drift_arms(problem, truth, choosing)
+            start += size
         last = problem.steps - problem.final_from
-        for row, total in enumerate(
-            (earned / problem.steps, (earned - early_earned) / last, (hits - early_hits) / last)
-        ):
+        for row, total in enumerate(((earned_early + earned) / problem.steps, earned / last, hits / last)):
             add(totals, row, 0, total)
             add(totals, row, 1, total * total)
 
@@ -127,11 +139,11 @@ def block_kernel(rules: Rules, plain: bool) -> Any:
         truth: np.ndarray,
         table: np.ndarray,
         head: np.ndarray,
-        stream: np.ndarray,
+        streams: np.ndarray,
         sums: np.ndarray,
         totals: np.ndarray,
     ) -> None:
-        own_head, own_stream = on_stack(head, HEAD), on_stack(stream, 1)
+        own_head, streams, luck = on_stack(head, HEAD), on_stack(streams, 2), on_stack(head, _DRAWN_AHEAD)
         for entry in range(HEAD):
             own_head[entry] = head[entry]
         if plain:
@@ -140,6 +152,6 @@ def block_kernel(rules: Rules, plain: bool) -> Any:
             steps, final_from, bernoulli, noise, _, centre, initial, key = problem
             problem = Problem(steps, final_from, bernoulli, noise, 0.0, centre, initial, key)
         for run in range(first, stop):
-            play_run(problem, settings, run, means, legal[:0], truth, table, own_head, own_stream, sums, totals)
+            play_run(problem, settings, run, means, legal[:0], truth, table, own_head, streams, luck, sums, totals)
 
     return kernel(play_block)
