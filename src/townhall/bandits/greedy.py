@@ -1,16 +1,15 @@
 """Bandit rules for the explorers that start from the greedy arm: greedy, ε-greedy and users' own."""
 
 import functools
-import math
 from collections.abc import Callable
 
 import numpy as np
 
 from ..choice.explorers import Settings, epsilon_greedy, scheduled
-from ..choice.ties import larger, pick_equal, pick_top
+from ..choice.ties import larger, pick_top
 from ..compiling import compiled
 from .estimates import LEADER, RIVAL, SCORE, SHARE, VALUE
-from .rules import Rules, normalise, score_legal, share_top, spread_epsilon
+from .rules import Rules, normalise, score_legal, share_top, spread_epsilon, top_two
 
 TRIALS = 1000
 
@@ -21,14 +20,7 @@ def greedy_arm(table: np.ndarray, head: np.ndarray, stream: np.ndarray) -> int:
     leader = int(head[LEADER])
     if table[VALUE, np.uint64(leader)] > head[RIVAL]:
         return leader
-    top, second = -math.inf, -math.inf
-    for arm in range(table.shape[1]):
-        value = table[VALUE, arm]
-        second = larger(second, -larger(-value, -top))
-        leader = arm if value > top else leader
-        top = larger(value, top)
-    if second == top:
-        leader = pick_equal(table[VALUE], top, stream)
+    leader, second = top_two(table, VALUE, stream)
     head[LEADER], head[RIVAL] = leader, second
     return leader
 

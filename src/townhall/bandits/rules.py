@@ -8,7 +8,7 @@ import numpy as np
 
 from ..choice.explorers import Settings, allowed
 from ..choice.streams import uniform
-from ..choice.ties import larger
+from ..choice.ties import larger, pick_equal
 from ..compiling import compiled
 from .estimates import MINIMUM, SCORE, SHARE
 
@@ -43,6 +43,18 @@ def top_of(table: np.ndarray, row: int) -> float:
     for arm in range(table.shape[1]):
         top = larger(table[row, arm], top)
     return top
+
+
+@compiled
+def top_two(table: np.ndarray, row: int, stream: np.ndarray) -> tuple[int, float]:
+    """An arm with the row's highest entry, and the highest of the others: one pass, unless there is a tie."""
+    leader, top, second = 0, -math.inf, -math.inf
+    for arm in range(table.shape[1]):
+        entry = table[row, arm]
+        second = larger(second, -larger(-entry, -top))
+        leader = arm if entry > top else leader
+        top = larger(entry, top)
+    return pick_equal(table[row], top, stream) if second == top else leader, second
 
 
 @compiled

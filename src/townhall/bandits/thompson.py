@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..choice.explorers import Explorer, Settings, allowed
-from ..choice.ties import larger, pick_top
+from ..choice.ties import larger
 from ..compiling import compiled
 from ..errors import number
 from .distributions import gamma, normal
@@ -33,7 +33,7 @@ from .estimates import (
     mark_planned,
     movement,
 )
-from .rules import Rules, normalise
+from .rules import Rules, normalise, top_two
 
 REPLAN = 0.1  # the movement after which a live bandit works its shares out again
 
@@ -65,7 +65,7 @@ def gaussian_act(
     for arm in range(table.shape[1]):
         centre, width = gaussian_belief(table, head, arm, settings)
         table[SCORE, arm] = centre + width * normal(stream)
-    return pick_top(table[SCORE], stream)
+    return top_two(table, SCORE, stream)[0]
 
 
 @compiled
@@ -89,7 +89,7 @@ def beta_act(
     for arm in range(table.shape[1]):
         successes, failures = beta_belief(table, head, arm, settings)
         table[SCORE, arm] = gamma(stream, successes) / gamma(stream, failures)  # the odds rank arms as their rates do
-    return pick_top(table[SCORE], stream)
+    return top_two(table, SCORE, stream)[0]
 
 
 @compiled

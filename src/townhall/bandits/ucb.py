@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..choice.explorers import Explorer, Settings
-from ..choice.ties import pick_top
 from ..compiling import compiled
 from ..errors import number
-from .estimates import COUNT, FRESH, PLAN, SCORE, VALUE
-from .rules import Rules, score_legal, share_top
+from .estimates import COUNT, FRESH, LEADER, PLAN, REFERENCE, RIVAL, SCORE, VALUE
+from .rules import Rules, score_legal, share_top, top_two
 
 
 @compiled
@@ -20,12 +19,16 @@ def note_bonus(table: np.ndarray, head: np.ndarray, arm: int, reward: float, set
 
 
 @compiled
-def score_bounds(table: np.ndarray, head: np.ndarray, step: int, settings: Settings) -> None:
+def growth_at(step: int) -> float:
+    return math.sqrt(math.log(step)) if step > 1 else 1e-300  # not 0, which would spoil an untried arm's infinity
+
+
+@compiled
+def score_bounds(table: np.ndarray, head: np.ndarray, growth: float, settings: Settings) -> None:
     if not head[FRESH]:
         for arm in range(table.shape[1]):
             note_bonus(table, head, arm, 0.0, settings)
         head[FRESH] = 1.0
-    growth = math.sqrt(math.log(step)) if step > 1 else 1e-300  # not 0, which would spoil an untried arm's infinity
     for arm in range(table.shape[1]):
         table[SCORE, arm] = table[VALUE, arm] + growth * table[PLAN, arm]
 
@@ -34,15 +37,21 @@ def score_bounds(table: np.ndarray, head: np.ndarray, step: int, settings: Setti
 def ucb_act(
     table: np.ndarray, head: np.ndarray, legal: np.ndarray, step: int, settings: Settings, stream: np.ndarray
 ) -> int:
-    score_bounds(table, head, step, settings)
-    return pick_top(table[SCORE], stream)
+    """No other bound has risen faster than c × growth since the last search, so the leader is often known at once."""
+    growth, leader = growth_at(step), int(head[LEADER])
+    if table[VALUE, leader] + growth * table[PLAN, leader] > head[RIVAL] + (growth - head[REFERENCE]) * settings[0]:
+        return leader
+    score_bounds(table, head, growth, settings)
+    leader, second = top_two(table, SCORE, stream)
+    head[LEADER], head[RIVAL], head[REFERENCE] = leader, second, growth
+    return leader
 
 
 @compiled
 def ucb_shares(
     table: np.ndarray, head: np.ndarray, legal: np.ndarray, step: int, settings: Settings, stream: np.ndarray
 ) -> None:
-    score_bounds(table, head, step, settings)
+    score_bounds(table, head, growth_at(step), settings)
     score_legal(table, SCORE, legal)
     share_top(table)
 
