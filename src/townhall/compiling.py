@@ -3,16 +3,22 @@
 import hashlib
 import threading
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
+from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.extending import overload, register_jitable
+
+from .inlining import RuleCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _LIBRARIES = {"builtins", "cmath", "math", "numba", "numba_cuda", "numpy", "operator"}
+_rules: dict[Callable[..., Any], str | None] = {}  # with its hash, if it is a user's
 _kernels: dict[str, Any] = {}
 _lock = threading.Lock()
 
@@ -22,21 +28,66 @@ def compiled(function: Function) -> Function:
 
     A rule works on numbers, tuples and the arrays that it is given, and allocates none. It stays callable from Python.
     """
-    return register_jitable(forceinline=True)(function)
+    function = getattr(function, "py_func", function)
+    if function not in _rules:
+        _rules[function] = None
+        register_jitable(forceinline=True)(function)
+        options = {"forceinline": True, "no_cfunc_wrapper": True, "pipeline_class": RuleCompiler}
+        overload(function, jit_options=options, strict=False, target="cpu")(lambda *arguments, **named: function)
+    return function
 
 
-def kernel(function: Callable[..., Any], *, allocates: bool = False) -> Any:
+def one_of(rules: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
+    """A rule that takes the number of one of `rules`, and then that rule's arguments."""
+    first, others = compiled(rules[0]), one_of(rules[1:]) if len(rules) > 1 else None
+
+    def only(number: int, *arguments: Any) -> Any:
+        return first(*arguments)
+
+    def either(number: int, *arguments: Any) -> Any:
+        return first(*arguments) if number == 0 else others(number - 1, *arguments)  # type: ignore[misc]
+
+    return compiled(either if others else only)
+
+
+def edition(*rules: Callable[..., Any] | None) -> str:
+    """A hash of those `rules` that are a user's, to keep kernels by.
+
+    A user can change a constant while the program runs, as in a notebook. Numba is then made to forget all the rules
+    that it has compiled, since it would go on using the old value.
+    """
+    digests = {rule: fingerprint(rule) for rule in rules if rule and not rule.__module__.startswith("townhall.")}
+    with global_compiler_lock:
+        if any(_rules.get(rule) not in (None, digest) for rule, digest in digests.items()):
+            _forget_rules()
+        _rules.update({compiled(rule): digest for rule, digest in digests.items()})
+    return "".join(digests.values())
+
+
+def _forget_rules() -> None:
+    context = cpu_target.typing_context
+    context.refresh()
+    for rule in _rules:
+        for template in context.resolve_value_type(rule).templates:
+            template._impl_cache.clear()
+
+
+def kernel(function: Callable[..., Any], *, allocates: bool = False, compiler: type = Compiler) -> Any:
     """A Numba function that Python can call, cached on disk under a hash of everything that `function` uses.
 
     Numba alone notices edits only in the function's own file. Hashing takes milliseconds, so keep the result.
     """
-    digest = fingerprint(function, allocates)
+    digest = fingerprint(function, allocates, compiler)
     with _lock:
         if digest not in _kernels:
             # A cache file for each hash also keeps processes that compile at once from mixing up their entries.
             function.__qualname__ = f"{function.__name__}_{digest}"
+            options = {"pipeline_class": compiler}
             # Counting references to arrays would cost more than most rules do.
-            _kernels[digest] = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=allocates)(function)
+            made = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=allocates, **options)(function)
+            if not numba.config.DISABLE_JIT:  # Numba's own key pickles the closure, which differs from run to run
+                made._cache._index_key = lambda types, codegen: (types, codegen.magic_tuple(), numba.config.BOUNDSCHECK)
+            _kernels[digest] = made
         return _kernels[digest]
 
 
@@ -72,6 +123,8 @@ def _pieces(part: Any, seen: set[object]) -> Iterator[str | bytes]:
     elif isinstance(part, type):  # named tuples and enumerations
         members = getattr(part, "__members__", None)
         yield f"{part.__name__}{getattr(part, '_fields', '')}{getattr(part, '_field_defaults', '')}{members}"
+    elif isinstance(part, numba.types.Type):
+        yield str(part)
     elif callable(part):
         yield getattr(part, "__name__", type(part).__name__)
     else:

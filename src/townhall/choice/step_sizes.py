@@ -1,5 +1,6 @@
 """How far an estimate moves toward each new sample."""
 
+import math
 from dataclasses import dataclass
 
 from ..compiling import compiled
@@ -10,7 +11,7 @@ from ..errors import number, unknown
 class Polynomial:
     """A step size of 1 / visits ** power. A power of 1 is the sample average; lower ones forget early guesses."""
 
-    power: float = 0.6
+    power: float = 0.5
 
     def __post_init__(self) -> None:
         number("power", self.power, 0, 1, above=True)
@@ -35,4 +36,6 @@ def step_size_at(scale: float, power: float, visits: float) -> float:
     """`visits` counts this one."""
     if power == 0:
         return scale
+    if power == 0.5:
+        return scale / math.sqrt(visits)
     return scale / visits if power == 1 else scale * visits**-power

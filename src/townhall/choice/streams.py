@@ -25,7 +25,7 @@ def draw_bits(stream: np.ndarray) -> np.uint64:
 
 @compiled
 def fraction(bits: np.uint64) -> float:
-    return np.int64(bits >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+    return np.int64(bits >> np.uint64(11)) * 2.0**-53
 
 
 @compiled

@@ -1,13 +1,19 @@
 """The command's entry point: its list of subcommands, and how bad input ends it."""
 
+import io
+import os
 import sys
 
 import typer
 
 from ..errors import TownhallError
+from ..tables.text import printable
 from .bandit import bandit
 from .decide import decide
+from .learn import compare, evaluate, train
 from .testbed import testbed
+
+_INTERRUPTED = 130
 
 app = typer.Typer(
     help="Choose actions when goals conflict, without guessing weights.",
@@ -16,6 +22,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(compare)
+app.command()(train)
+app.command()(evaluate)
 app.command()(decide)
 app.command()(testbed)
 app.add_typer(bandit, name="bandit")
@@ -27,8 +36,14 @@ def _group() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show is no reason to fail
     try:
         app(arguments, prog_name="townhall")
+    except SystemExit as end:
+        if end.code == _INTERRUPTED and arguments is None:
+            os._exit(_INTERRUPTED)  # without waiting for a thread that is compiling
+        raise
     except (TownhallError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)

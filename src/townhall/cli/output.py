@@ -2,13 +2,15 @@
 
 import json
 import math
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import Any
 
-# Escape sequences in a name must not reach the terminal.
-_CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(code) != "\n"}
+from ..errors import InputError
+from ..tables.text import printable, table_text
 
 
 def print_json(document: dict[str, Any]) -> None:
@@ -26,34 +28,38 @@ def _plain(value: Any) -> Any:
 
 
 def say(text: str = "") -> None:
-    print(text.translate(_CONTROLS))
+    print(printable(text))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1) -> None:
-    """The first `left` columns are text, the rest figures. No cell is ever cut short."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    print(table_text(header, rows, left=left))
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for column, name in enumerate(header):
-        table.add_column(Text(name.translate(_CONTROLS)), justify="left" if column < left else "right")
-    for row in rows:
-        table.add_row(*(Text(cell.translate(_CONTROLS)) for cell in row))
-    Console(width=100_000).print(table)
+
+def check_writable(path: Path | None, *, replace: bool = True) -> None:
+    """Called before the work, so that a long run is not lost to a mistyped path."""
+    if path is None:
+        return
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"Cannot write a file at {path}.")
+    if path.exists() and not replace:
+        raise InputError(f"{path} exists already. Choose another name, or add --overwrite.")
 
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
-    """A function to call with the share done, or None where standard error is no terminal."""
+    """A function to call with the share done, or None where standard error is no terminal.
+
+    Meanwhile, whatever a user's environment prints goes to standard error, which keeps `--json` clean.
+    """
     if not sys.stderr.isatty():
-        yield None
+        with redirect_stdout(sys.stderr):
+            yield None
         return
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
+    with redirect_stdout(sys.stderr), Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(escape(label), total=1)
         yield lambda share: bar.update(task, completed=share)

@@ -12,7 +12,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from ..choice.streams import new_stream, settle_seed
-from ..compiling import kernel
+from ..compiling import compiled, edition, kernel
 from ..errors import InputError, WrongType, unknown
 from .compiled import CompiledWorld, no_mask
 
@@ -20,9 +20,9 @@ from .compiled import CompiledWorld, no_mask
 class CompiledEnv(gymnasium.Env):
     """A `CompiledWorld`, a step at a time.
 
-    The observation holds the senses, and the reward has an entry per goal, within `reward_bounds`. `info` has the
-    step's `score` if the world is scored, and the `action_mask` if it has one. `reset(seed=s)` sets `stream`, which
-    all of the world's chance comes from, to `new_stream(s)`; a reset without a seed goes on with it.
+    The observation holds the senses, or is the only one. The reward has an entry per goal, within `reward_bounds`.
+    `info` has the step's `score` if the world is scored, and the `action_mask` if it has one. `reset(seed=s)` sets
+    `stream`, which all of the world's chance comes from, to `new_stream(s)`; a reset without a seed goes on with it.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 8}  # noqa: RUF012
@@ -40,32 +40,36 @@ class CompiledEnv(gymnasium.Env):
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise unknown(f"render mode for {world.name}:", render_mode, self.metadata["render_modes"])
         self.world, self.render_mode = world, render_mode
+        self._edition = edition(world.reset, world.step, world.mask, world.controller)
         self.goal_names = tuple(world.goals)
         self.reward_dim = len(world.goals)
         self.reward_space = spaces.Box(*reward_bounds, shape=(self.reward_dim,), dtype=np.float64)
-        self.observation_space = spaces.MultiDiscrete(list(world.senses.values()))
+        sizes = list(world.senses.values())
+        self.observation_space = spaces.Discrete(sizes[0]) if len(sizes) == 1 else spaces.MultiDiscrete(sizes)
         self.action_space = spaces.Discrete(world.actions)
         self.state = np.zeros(world.state_size, np.int32)
         self._seed_streams(settle_seed(None))
         self._legal = np.ones(world.actions, bool)
         self._elapsed, self._started, self._running = 0, False, False
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
             seed = settle_seed(seed)
             self._seed_streams(seed)
         super().reset(seed=seed)
         self.state[:] = 0
-        _kernel_of(self.world.reset)(self.world.constants, self.state, self.stream)
+        _kernel_of(self.world.reset, self._edition)(self.world.constants, self.state, self.stream)
         self._elapsed, self._started, self._running = 0, True, True
         return self._observe()
 
-    def step(self, action: Any) -> tuple[np.ndarray, Any, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         if not self._running:
             raise ResetNeeded("No episode is under way: call reset() before step().")
         world, rewards = self.world, np.zeros(self.reward_dim + 1)
         terminated = bool(
-            _kernel_of(world.step)(world.constants, self.state, self._checked(action), rewards, self.stream)
+            _kernel_of(world.step, self._edition)(
+                world.constants, self.state, self._checked(action), rewards, self.stream
+            )
         )
         self._elapsed += 1
         truncated = self._elapsed == world.max_steps
@@ -81,7 +85,9 @@ class CompiledEnv(gymnasium.Env):
             raise InputError(f"{self.world.name} has no hand-written controller.")
         if not self._running:
             raise ResetNeeded("No episode is under way: call reset() first.")
-        return _kernel_of(self.world.controller)(self.world.constants, self.state, self._controller_stream)
+        return _kernel_of(self.world.controller, self._edition)(
+            self.world.constants, self.state, self._controller_stream
+        )
 
     def render(self) -> Any:
         if self.render_mode is None or self.world.render is None:
@@ -105,17 +111,20 @@ class CompiledEnv(gymnasium.Env):
             raise InputError(f"Action {index} is not legal now; see info['action_mask'].")
         return index
 
-    def _observe(self) -> tuple[np.ndarray, dict[str, Any]]:
+    def _observe(self) -> tuple[Any, dict[str, Any]]:
         world, info = self.world, {}
         if world.mask is not no_mask:
-            _kernel_of(world.mask)(world.constants, self.state, self._legal)
+            _kernel_of(world.mask, self._edition)(world.constants, self.state, self._legal)
             info["action_mask"] = self._legal.astype(np.int8)
-        return self.state[: len(world.senses)].astype(np.int64), info
+        senses = len(world.senses)
+        return self.state.item(0) if senses == 1 else self.state[:senses].astype(np.int64), info
 
 
 @functools.cache
-def _kernel_of(rule: Callable[..., Any]) -> Any:
+def _kernel_of(rule: Callable[..., Any], edition: str) -> Any:
     """Kept outside the environment, so that a copy or a pickle of one holds plain data only."""
+
+    rule = compiled(rule)
 
     def call(*arguments: Any) -> Any:
         return rule(*arguments)

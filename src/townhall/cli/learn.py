@@ -1,0 +1,89 @@
+"""`townhall compare`, `train` and `evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from .options import Json, items
+from .output import check_writable, print_json, progress_bar, say
+from .world_options import World, budget_options, learning_options, problem_options, scoring_options, with_options
+
+if TYPE_CHECKING:
+    from ..experiments.results import Comparison, Run
+
+Csv = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the figures as CSV.")]
+Lottery = Annotated[bool, typer.Option(help="Let the compromise mix policies; without, it is the best plain one.")]
+
+
+@with_options(budget_options, problem_options, learning_options, scoring_options)
+def compare(
+    world: World,
+    methods: Annotated[list[str] | None, typer.Option(metavar="NAME,...", help="By default, all that fit.")] = None,
+    seeds: Annotated[int, typer.Option(help="Runs of each method.")] = 5,
+    lottery: Lottery = True,
+    workers: Annotated[int | None, typer.Option(help="Cores to use; all by default.")] = None,
+    csv: Csv = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Learn with each method, and show what each goal gains and loses."""
+    from ..experiments import api
+
+    check_writable(csv)
+    with progress_bar(f"Comparing in {world}") as progress:
+        comparison = api.compare(
+            world, items(methods) or None, seeds=seeds, lottery=lottery, workers=workers, progress=progress, **options
+        )
+    _show(comparison, comparison, csv, json)
+
+
+@with_options(budget_options, problem_options, learning_options, scoring_options)
+def train(
+    world: World,
+    method: Annotated[str, typer.Option(help="How the goals settle on an action.")] = "compromise",
+    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the policy, for townhall.load.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace a file.")] = False,
+    lottery: Lottery = True,
+    csv: Csv = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Learn one controller; by default the compromise, which needs no weights."""
+    from ..experiments import api
+
+    check_writable(csv)
+    check_writable(save, replace=overwrite)
+    with progress_bar(f"Learning in {world}") as progress:
+        run = api.train(world, method, lottery=lottery, progress=progress, **options)
+    if save:
+        run.policy.save(save)
+    _show(run, run.comparison, csv, json)
+    if not json:
+        say(f"\nSaved the policy to {save}." if save else "\nTo keep the policy, add --save FILE.")
+
+
+@with_options(budget_options, problem_options, scoring_options)
+def evaluate(
+    policy: Annotated[Path, typer.Argument(help="A file from train --save.")],
+    world: World,
+    csv: Csv = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Score a saved policy on fresh episodes."""
+    from ..experiments import api
+
+    check_writable(csv)
+    with progress_bar(f"Scoring in {world}") as progress:
+        run = api.evaluate(policy, world, progress=progress, **options)
+    _show(run.comparison, run.comparison, csv, json)
+
+
+def _show(result: "Comparison | Run", comparison: "Comparison", csv: Path | None, json: bool) -> None:
+    if json:
+        print_json(result.to_dict())
+    else:
+        say(str(result))
+    if csv:
+        comparison.to_csv(csv)

@@ -1,0 +1,137 @@
+"""The step API that agents and policies share: the user's objects go in, and numbers reach a brain."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..errors import InputError, TownhallError
+from ..learning.goals import Goal, Step
+from ..learning.mind import BAD_OBSERVATION, BAD_REWARD, LARGEST_REWARD, NO_LEGAL_ACTION
+from ..learning.stepper import MASKED, OBSERVE, TERMINATED, TRUNCATED, Inbox
+from ..learning.tiles import HIGH, LARGEST, LOW, fits_grid
+from .actions import Actions
+from .observations import ObservationReader
+from .rewards import RewardReader
+
+
+class Brain(Protocol):
+    """Answers as a `Stepper` does, about what is in the inbox."""
+
+    grid: np.ndarray
+
+    def call(self, flags: int, action: int = 0) -> int: ...
+
+
+class Actor:
+    _seeing: ObservationReader
+    _brain: Brain
+
+    def __init__(self, actions: Actions, paying: RewardReader) -> None:
+        self._actions, self._paying, self._labelled = actions, paying, not actions.plain
+        self._started = False
+        self._taken = -1  # the action that awaits `observe`
+        self._last_seen: Any = None
+
+    @property
+    def goals(self) -> tuple[Goal, ...]:
+        return self._paying.goals
+
+    def act(self, observation: Any, legal: Any = None) -> Any:
+        """The action to take. `legal` is a flag for each action, or a set of actions; by default all are allowed."""
+        if not self._started:
+            self._start(observation)
+        self._seeing.read(observation)
+        if self._models:
+            self._ask_models(observation)
+        if legal is not None:
+            self._inbox.legal[:] = self._actions.mask(legal)
+        action = self._brain.call(0 if legal is None else MASKED)
+        if action < 0:
+            raise self._fault(action, observation)
+        self._taken = action
+        if self._paying.calls_functions:
+            self._last_seen = copy.copy(observation)  # the world may reuse its array
+        return self._actions.label(action) if self._labelled else action
+
+    def observe(
+        self,
+        reward: Any,
+        next_observation: Any,
+        terminated: bool = False,
+        truncated: bool = False,
+        info: Any = None,
+        *,
+        legal: Any = None,
+        action: Any = None,
+    ) -> None:
+        """Learn what followed the last `act`.
+
+        `reward` is a number for each goal, as a sequence or a dict by name, unless the goals say where theirs is.
+        `terminated` means that nothing follows, and `truncated` that the episode was only cut short. `legal` is for
+        the next observation. Give `action` if what was done differs from what was asked.
+        """
+        if self._taken < 0:
+            raise InputError("observe() reports what followed an action: call act() before each observe().")
+        taken = self._taken if action is None else self._actions.number(action)
+        if not self._paying.read_plain(reward):
+            label = self._actions.label(taken)
+            self._paying.read(Step(self._last_seen, label, reward, next_observation, terminated, truncated, info))
+        if next_observation is not None or not terminated:
+            self._seeing.read(next_observation)
+            if self._models:
+                self._ask_models(next_observation)
+        flags = OBSERVE | (TERMINATED if terminated else 0) | (TRUNCATED if truncated else 0)
+        if legal is not None:
+            self._inbox.legal[:] = self._actions.mask(legal)
+            flags |= MASKED
+        status = self._brain.call(flags, taken)
+        if status < 0:
+            raise self._fault(status, next_observation)
+        self._taken = -1
+
+    def _start(self, observation: Any) -> None:
+        raise NotImplementedError
+
+    def _open_inbox(self, seeing: ObservationReader) -> Inbox:
+        self._seeing, count = seeing, self._actions.count
+        self._models = [(place, goal) for place, goal in enumerate(self.goals) if goal.values is not None]
+        supplied = np.full((len(self.goals) if self._models else 0, count), -np.inf)
+        self._inbox = Inbox(seeing.row, self._paying.row, np.ones(count, np.bool_), supplied)
+        return self._inbox
+
+    def _ask_models(self, observation: Any) -> None:
+        for place, goal in self._models:
+            assert goal.values
+            given = goal.values(observation)
+            values = np.ravel(given.tolist() if hasattr(given, "tolist") else given).astype(float)  # tensors too
+            own: Sequence[int] = [*map(self._actions.number, goal.actions or ())] or range(self._actions.count)
+            if len(values) != len(own) or not np.isfinite(values).all():
+                raise InputError(f"The model of {goal.name!r} must give {len(own)} finite values, not {values}.")
+            self._inbox.supplied[place, own] = -values if goal.minimize else values
+
+    def _fault(self, status: int, observation: Any) -> TownhallError:
+        if status == BAD_OBSERVATION:
+            return InputError(self._what_is_wrong_with(observation))
+        if status == BAD_REWARD:
+            names = [*(goal.name for goal in self.goals), "the score"]
+            worst = int(np.nan_to_num(abs(self._inbox.rewards), nan=np.inf).argmax())
+            value = self._inbox.rewards[worst]
+            return InputError(
+                f"The reward for {names[worst]!r} is {value}; it must be finite, within {LARGEST_REWARD:g}."
+            )
+        if status == NO_LEGAL_ACTION:
+            return InputError(f"No action is legal at {observation!r}, although the episode goes on.")
+        return InputError(f"The method or explorer picked an action that is not legal, at {observation!r}.")
+
+    def _what_is_wrong_with(self, observation: Any) -> str:
+        row, grid = self._seeing.row, self._brain.grid
+        index = next(at for at in range(len(row)) if not (np.isfinite(row[at]) and fits_grid(row[at:][:1], grid[at:])))
+        found = f"{self._seeing.features[index].name} is {row[index]:g} in {observation!r}"
+        if not np.isfinite(row[index]):
+            return f"{found}; it must be finite."
+        if row[index] % 1:
+            return f"{found}, but was a whole number at first. Give it as a float from the start, or give its space."
+        low, high = grid[index, [LOW, HIGH]]
+        return f"{found}; it must be " + ("within ±2**53." if high == LARGEST else f"from {low:.0f} to {high:.0f}.")

@@ -1,0 +1,1 @@
+"""Training, scoring, comparing and tuning: many independent runs, wherever there is room for them."""

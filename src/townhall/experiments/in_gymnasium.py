@@ -1,0 +1,136 @@
+"""Running jobs in a Gymnasium environment, through the step API."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..choice.streams import new_stream
+from ..control.actor import Actor
+from ..control.agent import Agent
+from ..control.designing import design_for
+from ..control.observations import ObservationReader
+from ..control.policy import Policy
+from ..control.rewards import RewardReader
+from ..learning.goals import Goal
+from ..learning.population import SCORING_WORLD, WORLD, Population
+from ..learning.scores import Score
+from ..learning.settings import Settings
+from ..learning.stepper import Stepper
+from ..learning.tiles import plain_grid
+from ..worlds.environment import Environment
+from .jobs import Job, RunResult, Watch
+from .problem import Problem
+
+RESEED_EVERY = 5_000  # steps; an episode that starts from a fresh seed is a point from which a run can resume
+_NEVER = 2**62
+
+
+class Episodes:
+    """An actor's life in an environment. `path` names the random stream that its seeds come from."""
+
+    def __init__(self, env: Any, actor: Actor, path: Sequence[int], cut: int = _NEVER) -> None:
+        self.env, self.actor, self.path, self.cut = env, actor, path, cut
+        self.steps = self.age = self.ends = self.reseed_at = 0
+        self._observation = self._legal = None
+
+    def live(self, steps: int, watch: Watch | None = None, finish_episode: bool = False) -> None:
+        end = self.steps + steps
+        while self.steps < end or (finish_episode and self.age):
+            before = self.steps
+            # Short stretches keep progress moving even in a slow simulator.
+            self._stretch(min(end - before, 250) if before < end else 1)
+            if watch and before < end:
+                watch(self.steps - before)
+
+    def _stretch(self, steps: int) -> None:
+        act, observe, step, cut = self.actor.act, self.actor.observe, self.env.step, self.cut
+        observation, legal, age = self._observation, self._legal, self.age
+        for done in range(self.steps, self.steps + steps):
+            if not age:
+                observation, info = self._reset(done)
+                legal = info.get("action_mask")
+            observation, reward, terminated, truncated, info = step(act(observation, legal))
+            age += 1
+            legal = info.get("action_mask")
+            observe(reward, observation, terminated, truncated or age >= cut, info, legal=legal)
+            if terminated or truncated or age >= cut:
+                age = 0
+                self.ends += 1
+        self._observation, self._legal, self.age = observation, legal, age
+        self.steps += steps
+
+    def _reset(self, done: int) -> tuple[Any, Any]:
+        if done < self.reseed_at:
+            return self.env.reset()
+        self.reseed_at = done + RESEED_EVERY
+        return self.env.reset(seed=int(new_stream(*self.path, done)[0] >> 33))
+
+
+class GymnasiumArena:
+    def __init__(self, problem: Problem) -> None:
+        assert isinstance(problem.world, Environment)
+        self.problem, self.world = problem, problem.world
+
+    def agent(self, settings: Settings, seed: int, run: int) -> Agent:
+        problem, world = self.problem, self.world
+        space, limit = world.observation_space, world.max_steps
+        return Agent.for_run(
+            problem.goals, problem.actions, settings, problem.preferences, seed, run, space, limit, problem.score
+        )
+
+    def run(self, job: Job, watch: Watch) -> list[RunResult]:
+        return [self._run(job, run, watch) for run in job.runs]
+
+    def learn(self, job: Job, run: int, watch: Watch) -> tuple[Agent, RunResult]:
+        agent, result = self.agent(job.settings, job.seed, run), RunResult()
+        life = Episodes(self.world.env, agent, (job.seed, run, WORLD))
+        for stretch in job.stretches(max(job.steps - (run == 0), 1)):
+            life.live(stretch, watch)
+            if job.curves and isinstance(stepper := agent._brain, Stepper):
+                if stepper.population.tallying:
+                    result.curve.append(Score.of(stepper.population))
+                    stepper.population.clear_tally()
+                else:
+                    stepper.population.tallying = True
+                    stepper.refresh()
+        result.episodic = life.ends > 0 or self.world.max_steps is not None
+        return agent, result
+
+    def _run(self, job: Job, run: int, watch: Watch) -> RunResult:
+        agent, result = self.learn(job, run, watch)
+        if not (job.eval_steps or job.keep_policy):
+            return result
+        outcome = agent.outcome(job.best, job.random)
+        policy, result.findings = agent.policy_of(outcome), outcome.findings
+        if job.keep_policy:
+            result.policy = policy
+        if job.eval_steps:
+            result.score = self._score(policy, job.eval_steps, result.episodic, watch)
+        for population in outcome.specialists if job.specialists else ():
+            specialist, steps = agent.policy_of(replace(outcome, population=population)), max(job.eval_steps // 2, 1)
+            first, second = (self._score(specialist, steps, result.episodic, watch, None, n) for n in (1, 2))
+            result.specialists.append((first, second))
+        return result
+
+    def score_policy(self, policy: Policy, seed: int, steps: int, watch: Watch | None) -> Score:
+        episodic = self.world.max_steps is not None or policy.population.minds.run["ends_seen"].any()
+        return self._score(policy, steps, bool(episodic), watch, seed)
+
+    def random_scores(self, gamma: float, seed: int, runs: Sequence[int], steps: int, episodic: bool) -> list[Score]:
+        problem, grid = self.problem, plain_grid([])
+        blind = ObservationReader([Goal(goal.name, gamma=goal.gamma) for goal in problem.goals], (), {})
+        design = design_for(blind, grid, problem.actions, gamma, problem.scored)
+        populations = (Population(design, Settings.of("random", gamma), seed, [run]) for run in runs)
+        return [self._score(Policy(each, blind, grid, problem.actions), steps, episodic, None) for each in populations]
+
+    def _score(
+        self, policy: Policy, steps: int, episodic: bool, watch: Watch | None, seed: int | None = None, *stream: int
+    ) -> Score:
+        problem, settings = self.problem, policy.population.settings
+        goals = [replace(paid, values=acting.values) for paid, acting in zip(problem.goals, policy.goals, strict=True)]
+        actor = policy.frozen(RewardReader(goals, problem.score), seed, *stream)
+        population = actor.stepper.population
+        cut = problem.horizon(settings.gamma) if episodic and self.world.max_steps is None else _NEVER
+        life = Episodes(self.world.env, actor, (population.seed, population.runs[0], SCORING_WORLD, *stream), cut)
+        life.live(steps, watch, finish_episode=episodic)
+        return Score.of(population)

@@ -1,0 +1,57 @@
+"""A job is some runs of one method: learning, and then scoring. It holds all that a worker needs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..control.outcome import Findings
+from ..control.policy import Policy
+from ..learning.scores import Score
+from ..learning.settings import Settings
+from .problem import Problem
+
+CURVE_POINTS = 20
+Watch = Callable[[int], None]  # told how many more steps are done; it stops the work by raising
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    problem: Problem
+    settings: Settings
+    seed: int
+    runs: tuple[int, ...]
+    eval_steps: int
+    keep_policy: bool = False
+    curves: bool = False
+    specialists: bool = False  # also score each goal's own best policy, which only the compromise finds
+    loop: str = "general"  # that learns in a compiled world; see `Lives`
+    best: np.ndarray | None = None  # the user's own figures, for the compromise to aim by
+    random: np.ndarray | None = None
+
+    @property
+    def steps(self) -> int:
+        assert self.settings.steps
+        return self.settings.steps
+
+    @property
+    def work(self) -> int:
+        """In steps, for progress."""
+        scorings = 1 + self.specialists * len(self.problem.goals)
+        return len(self.runs) * (self.steps + self.eval_steps * scorings)
+
+    def stretches(self, steps: int) -> list[int]:
+        """`steps`, cut at the points of the learning curve."""
+        return np.diff(np.linspace(0, steps, (CURVE_POINTS if self.curves else 1) + 1).astype(int)).tolist()
+
+
+@dataclass(eq=False)
+class RunResult:
+    """`specialists[g]` has two independent scores of goal g's own policy: one to choose by, and one to trust."""
+
+    score: Score | None = None
+    episodic: bool = False  # whether the world is known to have episodes
+    curve: list[Score] = field(default_factory=list)  # while learning, exploration included
+    specialists: list[tuple[Score, Score]] = field(default_factory=list)
+    findings: Findings | None = None
+    policy: Policy | None = None

@@ -1,0 +1,46 @@
+"""Running a lottery over plain policies."""
+
+import math
+
+from ..choice.arbiters import rule_out
+from ..choice.explorers import allowed
+from ..compiling import compiled
+from .mind import Desk, Mind
+
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+@compiled
+def draw_member(mind: Mind) -> None:
+    """Draw at an episode's start, and in a life without episodes for turns that grow, so that switching costs fade.
+
+    Tickets start at random and advance by the golden ratio. Each draw has the right chances, and a few draws already
+    come close to the shares, which independent ones would not.
+    """
+    run, shares = mind.run[0], mind.lottery.shares
+    run.ticket += _GOLDEN - (run.ticket + _GOLDEN >= 1)
+    member, reached = 0, shares[0]
+    while reached <= run.ticket and member < len(shares) - 1:
+        member += 1
+        reached += shares[member]
+    run.member = member
+    if run.turn_ends >= 0:
+        run.turn_ends = run.age + 10 + int(math.sqrt(run.age))
+
+
+@compiled
+def score_member(mind: Mind, desk: Desk, member: int) -> None:
+    lottery = mind.lottery
+    state = desk.rows[len(desk.best), 0]
+    if state < lottery.plans.shape[1]:
+        plan = lottery.schedule[member, min(mind.run[0].age, lottery.schedule.shape[1] - 1)]
+        planned = lottery.plans[plan, state]
+        if planned >= 0 and allowed(desk.legal, planned):
+            rule_out(desk.scores)
+            desk.scores[planned] = 0.0
+            return
+    for action in range(len(desk.scores)):
+        total = 0.0
+        for voice in range(len(desk.best)):
+            total += lottery.weights[member, voice] * desk.values[action, voice]
+        desk.scores[action] = total

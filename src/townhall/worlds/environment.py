@@ -1,0 +1,62 @@
+"""A Gymnasium environment, and what its goals are called."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import WrongType
+
+_GOAL_NAMES = {
+    "deep-sea-treasure.*": ("treasure", "time"),
+    "resource-gathering": ("enemy", "gold", "gem"),
+    "fruit-tree": ("protein", "carbs", "fats", "vitamins", "minerals", "water"),
+    "fishwood": ("fish", "wood"),
+    "four-room": ("blue squares", "green triangles", "red circles"),
+    "breakable-bottles": ("time", "delivery", "litter"),
+    "minecart.*": ("ore 1", "ore 2", "fuel"),
+    "mo-mountaincar": ("time", "reverse", "forward"),
+    "mo-mountaincar-3d": ("time", "move", "speed"),
+    "mo-mountaincar-timemove": ("time", "move"),
+    "mo-mountaincar-timespeed": ("time", "speed"),
+    "mo-lunar-lander": ("landing", "shaping", "main engine", "side engines"),
+}
+
+
+class Environment:
+    """`env`, with the `maker` that builds another like it, unless the user gave the object itself."""
+
+    def __init__(self, env: Any, maker: Callable[[], Any] | None = None, name: str | None = None) -> None:
+        if not all(hasattr(env, part) for part in ("reset", "step", "action_space", "observation_space")):
+            raise WrongType(f"{env!r} is no Gymnasium environment: it needs reset, step and its two spaces.")
+        if hasattr(env, "num_envs"):
+            raise WrongType("Give one environment, not a vector of them: runs are spread over cores for you.")
+        self._env, self.maker = env, maker
+        inner = getattr(env, "unwrapped", env)
+        spec = getattr(env, "spec", None)
+        self.name: str = name or getattr(spec, "id", None) or type(inner).__name__
+        self.family: str = getattr(spec, "name", "")
+        self.max_steps: int | None = getattr(spec, "max_episode_steps", None)
+        self.action_space, self.observation_space = env.action_space, env.observation_space
+        self.scored: bool = getattr(getattr(inner, "world", None), "scored", False)
+        self._own_names = tuple(getattr(inner, "goal_names", ()))
+
+    @property
+    def env(self) -> Any:
+        if self._env is None and self.maker:
+            self._env = self.maker()
+        return self._env
+
+    def goal_names(self, reward: Any) -> tuple[str, ...]:
+        """For an environment that pays rewards like this one."""
+        if isinstance(reward, Mapping):
+            return tuple(reward)
+        count = np.size(reward)
+        known = (names for pattern, names in _GOAL_NAMES.items() if re.fullmatch(pattern, self.family))
+        plain = ("reward",) if count == 1 else tuple(f"goal {goal}" for goal in range(count))
+        return next(names for names in (self._own_names, *known, plain) if len(names) == count)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Many environments lose their state when copied, so another process makes its own if it can."""
+        return vars(self) | ({"_env": None} if self.maker else {})
