@@ -29,6 +29,8 @@ from .errors import TownhallError as TownhallError
 from .experiments.api import compare as compare
 from .experiments.api import evaluate as evaluate
 from .experiments.api import train as train
+from .experiments.front import Front as Front
+from .experiments.front import front as front
 from .experiments.results import Comparison as Comparison
 from .experiments.results import Run as Run
 from .learning.goals import Goal as Goal

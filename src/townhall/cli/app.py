@@ -10,6 +10,7 @@ from ..errors import TownhallError
 from ..tables.text import printable
 from .bandit import bandit
 from .decide import decide
+from .front import front
 from .learn import compare, evaluate, train
 from .testbed import testbed
 
@@ -25,6 +26,7 @@ app = typer.Typer(
 app.command()(compare)
 app.command()(train)
 app.command()(evaluate)
+app.command()(front)
 app.command()(decide)
 app.command()(testbed)
 app.add_typer(bandit, name="bandit")

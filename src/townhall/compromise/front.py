@@ -10,7 +10,7 @@ from .members import Member, pack, returns_of
 from .model import Model
 from .paths import Paths, undominated
 from .planning import Planner
-from .solving import precision
+from .solving import Solution, precision
 from .yardstick import measure
 
 RESPONSE_LIMIT = 1000
@@ -31,17 +31,15 @@ class ModelFront:
     schedule: np.ndarray
     complete: bool
     exact: bool
-    best: np.ndarray
-    random: np.ndarray
-    q: np.ndarray
 
 
-def find_front(model: Model, gamma: float) -> ModelFront:
+def find_front(model: Model, gamma: float, solved: Solution | None = None) -> ModelFront:
+    """It starts from the policies of `solved`, so that the compromise lies among its mixtures."""
     planner = Planner(model, gamma)
-    own = measure(planner)
+    own = solved.own if solved else measure(planner)
     spans = own.best - own.random
     units = np.where(spans > own.noise, spans, np.maximum(np.abs(own.best), own.noise) + (own.noise == 0))
-    members, complete, exact = list(own.members), False, False
+    members, complete, exact = [*own.members, *(solved.members if solved else ())], False, False
     walkable = model.deterministic and model.episodic
     if model.evidence and model.evidence.measured:
         members = list(model.evidence.measured)
@@ -60,13 +58,23 @@ def find_front(model: Model, gamma: float) -> ModelFront:
     kept = kept[np.lexsort(returns[kept].T[::-1])]
     plans, schedule = pack([members[index] for index in kept], model.known)
     trusted = model.trusted and model.unexplored == 0
-    return ModelFront(
-        returns[kept], plans, schedule, complete and trusted, exact and trusted, own.best, own.random, own.q
-    )
+    return ModelFront(returns[kept], plans, schedule, complete and trusted, exact and trusted)
 
 
 def hypervolume(returns: np.ndarray, reference: np.ndarray) -> float:
-    """The volume between `reference` and the points that beat it on every goal."""
+    """The volume between `reference` and the points that beat it on every goal.
+
+    Exact volumes take time that grows as points ** (goals / 2), so beyond a limit it is estimated from fixed samples.
+    """
+    returns = returns[(returns > reference).all(axis=1)]
+    if not len(returns):
+        return 0.0
+    if len(reference) == 1:
+        return float(returns.max() - reference[0])
+    if len(reference) > 4 and len(reference) / 2 * np.log10(len(returns)) > 9:
+        sizes = returns.max(axis=0) - reference
+        share = moocore.hv_approx((returns - reference) / sizes, ref=0 * sizes, maximise=True, nsamples=2**16)
+        return float(share * sizes.prod())
     return float(moocore.hypervolume(returns, ref=reference, maximise=True))
 
 

@@ -11,7 +11,7 @@ from .model import Model
 from .plain import best_plain
 from .planning import Planner
 from .turns import compatible, homing
-from .yardstick import measure
+from .yardstick import Yardstick, measure
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,8 @@ class Solution:
     exact: bool
     unexplored: float
     shortfall: np.ndarray
-    q: np.ndarray
+    own: Yardstick
+    members: list[Member]
 
     def unhappiness(self, returns: np.ndarray | None = None) -> np.ndarray:
         """Of `member_returns`, `plain_returns` or any others; by default, of the lottery."""
@@ -105,7 +106,8 @@ def solve(
         exact=exact,
         unexplored=model.unexplored,
         shortfall=mix.shortfall,
-        q=own.q,
+        own=own,
+        members=chosen,
     )
 
 

@@ -51,3 +51,18 @@ class Outcome:
     population: Population
     specialists: tuple[Population, ...] = ()
     findings: Findings | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Undominated plain policies: `populations[p]` gets `returns[p, goal]`. `findings` are the compromise's.
+
+    They are `complete` if no undominated policy is missing, and `exact` if none is that some weighting favours.
+    """
+
+    populations: tuple[Population, ...]
+    returns: np.ndarray
+    findings: Findings
+    episodic: bool
+    complete: bool = False
+    exact: bool = False

@@ -1,6 +1,6 @@
 """The compromise where states can be counted: learn a model, solve it, and run its plans."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,13 @@ from ..choice.preferences import Preferences
 from ..choice.streams import new_stream
 from ..compromise.learner import ModelLearner
 from ..compromise.model import Model
-from ..compromise.solving import solve
-from ..compromise.yardstick import yardstick
+from ..compromise.solving import Solution, solve
 from ..learning.design import Design
 from ..learning.mind import GOING, Lottery
 from ..learning.population import AGENT, Population, reindexed
 from ..learning.settings import Settings
 from ..learning.stepper import MASKED, NUMBER_ONLY, OBSERVE, TERMINATED, TRUNCATED, Inbox, Stepper
-from .outcome import Findings, Outcome
+from .outcome import Findings, Outcome, Points
 
 
 def signs_in(design: Design) -> np.ndarray:
@@ -39,29 +38,29 @@ class Planned:
         signs = signs_in(self.numbers.design)
         given = (None if figures is None else signs * figures for figures in (best, random))
         found = solve(self.model, self.gamma, preferences, self.numbers.settings.lottery, *given)
-        own = yardstick(self.model, self.gamma)
-        tables = self.tables(found.q)
-        fallback = (found.weights + 1e-3) / np.where(np.isfinite(found.scale), found.scale, np.inf)
+        own, tables = found.own, self.tables(found.own.q)
+        fallback = (found.weights + 1e-3) / found.scale
         alone = np.eye(len(signs))
         return Outcome(
             self.following(tables, found.plans, found.schedule, found.shares, fallback),
             tuple(self.following(tables, own.plans, own.schedule[[g]], [1.0], alone[g]) for g in range(len(signs))),
-            Findings(
-                signs * found.best,
-                signs * found.random,
-                signs * found.scale,
-                signs * found.achieved,
-                found.shares,
-                signs * found.member_returns,
-                signs * found.plain_returns,
-                found.weights,
-                found.shortfall,
-                found.bound,
-                found.exact,
-                found.plain_exact,
-                found.unexplored,
-            ),
+            _findings(found, signs),
         )
+
+    def front(self, preferences: Preferences) -> Points:
+        from ..compromise.front import find_front
+
+        signs = signs_in(self.numbers.design)
+        solved = solve(self.model, self.gamma, preferences, self.numbers.settings.lottery)
+        found, tables = find_front(self.model, self.gamma, solved), self.tables(solved.own.q)
+        # Off its plan, a point leans toward the goals that it serves well.
+        leanings = (np.clip((found.returns - solved.random) / solved.scale, 0, 1) + 1e-3) / solved.scale
+        populations = tuple(
+            self.following(tables, found.plans, schedule[None], [1.0], weights)
+            for schedule, weights in zip(found.schedule, leanings, strict=True)
+        )
+        findings = _findings(solved, signs)
+        return Points(populations, signs * found.returns, findings, self.model.episodic, found.complete, found.exact)
 
     def tables(self, q: np.ndarray) -> Population:
         """A population whose goals have the values `q[state, action, goal]`, to explain with and to fall back on."""
@@ -96,6 +95,12 @@ class Planned:
     @property
     def _dense(self) -> bool:
         return bool(self.numbers.minds.voices["dense"][0, -1])
+
+
+def _findings(found: Solution, signs: np.ndarray) -> Findings:
+    signed = "best", "random", "scale", "achieved", "member_returns", "plain_returns"
+    figures = {field.name: getattr(found, field.name) for field in fields(Findings) if hasattr(found, field.name)}
+    return Findings(**figures | {name: signs * figures[name] + 0.0 for name in signed})
 
 
 class ModelBrain:

@@ -1,0 +1,46 @@
+"""`townhall front`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from .options import Json, by_goal, goal_numbers
+from .output import check_writable, print_json, progress_bar, say
+from .world_options import World, budget_options, problem_options, with_options
+
+
+@with_options(budget_options, problem_options)
+def front(
+    world: World,
+    gamma: Annotated[float | None, typer.Option(help="The discount; 0.99 unless the world has its own.")] = None,
+    reference: Annotated[list[str] | None, by_goal("The point from which the hypervolume is measured.")] = None,
+    bins: Annotated[int | None, typer.Option(help="Bins for real-valued observations.")] = None,
+    save: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Keep each point's policy.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace an earlier front.")] = False,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the points as CSV.")] = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Find the trade-offs that no other beats on every goal, with a policy for each."""
+    from ..experiments.front import front as find
+
+    check_writable(csv)
+    check_writable(save and save / "point-0.policy")
+    earlier = list(save.glob("point-*.policy")) if save else []
+    if earlier and not overwrite:
+        raise InputError(f"{save} holds a front already. Choose another folder, or add --overwrite.")
+    corner = goal_numbers("reference", reference)
+    with progress_bar(f"Learning in {world}") as progress:
+        found = find(world, gamma=gamma, reference=corner, bins=bins, progress=progress, **options)
+    if save:
+        for path in set(earlier) - set(found.save(save)):
+            path.unlink()
+    if csv:
+        found.to_csv(csv)
+    if json:
+        print_json(found.to_dict())
+    else:
+        say(str(found))
+        say(f"\nSaved the policies in {save}." if save else "\nTo keep the policies, add --save FOLDER.")
