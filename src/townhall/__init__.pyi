@@ -22,6 +22,7 @@ from .choice.streams import below as below
 from .choice.streams import uniform as uniform
 from .compiling import compiled as compiled
 from .control.agent import Agent as Agent
+from .control.explanation import Explanation as Explanation
 from .control.policy import Policy as Policy
 from .control.policy_file import load as load
 from .errors import InputError as InputError
@@ -29,6 +30,8 @@ from .errors import TownhallError as TownhallError
 from .experiments.api import compare as compare
 from .experiments.api import evaluate as evaluate
 from .experiments.api import train as train
+from .experiments.episode import Episode as Episode
+from .experiments.episode import explain as explain
 from .experiments.front import Front as Front
 from .experiments.front import front as front
 from .experiments.results import Comparison as Comparison

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import unknown
+from ..showing import Shown
 from . import testbed_loop as loop
 from .intervals import quantile
 
@@ -18,7 +19,7 @@ MEASURES = ("reward", "optimal", "regret")
 
 
 @dataclass(eq=False)
-class Curves:
+class Curves(Shown):
     """Means over runs, by step, worked out from the loop's sums when first asked for."""
 
     label: str
@@ -88,13 +89,9 @@ class Curves:
 
         return pd.DataFrame({"explorer": self.label} | self.columns())
 
-    def plot(self, ax: Any = None, measure: str = "reward") -> Any:
-        """Draw a curve with its interval on `ax`, or on new axes, and return them."""
-        return Comparison([self]).plot(ax, measure)
-
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(Shown):
     """The curves of several explorers on the same arms. In a sweep, each has one of `values` for `parameter`."""
 
     curves: Sequence[Curves]
@@ -121,9 +118,3 @@ class Comparison:
         if self.parameter:
             return pd.DataFrame(self.summaries())
         return pd.concat([each.to_frame() for each in self], ignore_index=True)
-
-    def plot(self, ax: Any = None, measure: str = "reward") -> Any:
-        """Draw the curves or, for a sweep, their summary against the parameter. Returns the axes."""
-        from ..report.testbed_plots import plot
-
-        return plot(self, ax, measure)

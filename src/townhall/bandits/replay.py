@@ -8,6 +8,7 @@ import numpy as np
 
 from ..choice.explorers import Explorer
 from ..choice.streams import new_stream, settle_seed
+from ..showing import Shown
 from .explorers import label
 from .intervals import mean_interval
 from .logs import read_log
@@ -24,7 +25,7 @@ class Estimate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Replay:
+class Replay(Shown):
     """By the reward's column: what the explorer would have `earned`, and what was `logged`.
 
     Of the log's `rows`, `counted` went into `earned`, which therefore describes a run of that many choices.
@@ -36,6 +37,14 @@ class Replay:
     counted: int
     earned: dict[str, Estimate]
     logged: dict[str, Estimate]
+
+    def to_frame(self) -> Any:
+        """A row for each goal's logged and earned estimate."""
+        import pandas
+
+        sources = {"logged": self.logged, "earned": self.earned}
+        rows = [[goal, source, *each[goal]] for goal in self.earned for source, each in sources.items()]
+        return pandas.DataFrame(rows, columns=["goal", "source", *Estimate._fields])
 
 
 def replay(

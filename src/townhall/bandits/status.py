@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..showing import Shown
 from .estimates import BLUR, COUNT, FRACTIONAL, VALUE, VARIANCE
 from .explorers import label
 from .intervals import mean_interval
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Status:
+class Status(Shown):
     """`arms` has, for each arm, its name, count and share and, under "goals", each estimate with its 95% interval.
 
     An estimate without rewards, or an interval with too few, is NaN.

@@ -14,6 +14,7 @@ from ..choice.explorers import EpsilonGreedy, Explorer, epsilon_greedy
 from ..choice.step_sizes import StepSize
 from ..choice.streams import new_stream, settle_seed
 from ..errors import InputError, WrongType, number, unknown, whole
+from ..showing import recorded
 from . import testbed_loop as loop
 from .curves import Comparison, Curves
 from .estimates import HEAD, ROWS
@@ -27,6 +28,7 @@ _SWEPT_PROBLEM = ("arms", "noise", "drift", "step_size")
 Block = tuple[np.ndarray, np.ndarray]
 
 
+@recorded
 def testbed(
     explorer: Explorer | list[Explorer] | tuple[Explorer, ...] = CLASSIC,
     arms: int | None = None,
@@ -96,6 +98,7 @@ def testbed(
     return Curves(label(explorer), seed, runs, problem.centre, sums, totals)
 
 
+@recorded
 def sweep(
     explorer: Explorer,
     parameter: str,

@@ -4,7 +4,7 @@ import math
 import numbers
 import operator
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any
 
@@ -24,6 +24,7 @@ class Actions:
     sizes: tuple[int, ...] = ()
     starts: tuple[int, ...] = ()
     dtype: str = "int64"
+    names: tuple[str, ...] = ()  # what people call them, if the world says
 
     def __post_init__(self) -> None:
         if self.count > MOST_ACTIONS:
@@ -74,6 +75,13 @@ class Actions:
         if self.shape is not None:
             return self._arrays[number].copy()
         return number if self.labels is None else self.labels[number]
+
+    def name(self, action: Any) -> str:
+        return self.names[self.number(action)] if self.names else str(action)
+
+    def named(self, names: Sequence[str]) -> "Actions":
+        """With `names`, unless there are too few or too many, as when a wrapper has changed the actions."""
+        return replace(self, names=tuple(names)) if len(names) == self.count else self
 
     def number(self, action: Any) -> int:
         if self.plain:

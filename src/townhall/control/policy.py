@@ -1,6 +1,5 @@
 """A learned controller."""
 
-from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
@@ -11,35 +10,10 @@ from ..learning.population import Population
 from ..learning.stepper import Stepper
 from .actions import Actions
 from .actor import Actor
+from .explanation import Explanation
 from .observations import ObservationReader
 from .outcome import Findings
 from .rewards import RewardReader
-
-
-@dataclass(frozen=True, eq=False)
-class Explanation:
-    """One decision: what each goal wanted, and what it lost by the `action`.
-
-    `values[action, goal]` and `losses` are expected returns in each goal's own units, before strengths; a cost's
-    values are negated. `wishes` lists each goal's best actions, and is empty for one that has no preference.
-    `leader` is the goal that was obeyed, in methods that have one, and `member` the lottery's member in force.
-    """
-
-    action: Any
-    wishes: dict[str, list[Any]]
-    losses: dict[str, float]
-    leader: str | None
-    member: int | None
-    values: np.ndarray
-
-    def __str__(self) -> str:
-        lines = [f"did {self.action}" + (f", led by {self.leader}" if self.leader else "")]
-        for goal, wishes in self.wishes.items():
-            wanted = "wanted " + " or ".join(map(str, wishes)) if wishes else "had no preference"
-            lines.append(
-                f"  {goal} {wanted}" + (f", and lost {self.losses[goal]:.4g}" if self.losses[goal] > 0 else "")
-            )
-        return "\n".join(lines)
 
 
 class Frozen(Actor):
@@ -95,20 +69,13 @@ class Policy:
         """What `act` would do now, and why. Asking changes nothing."""
         stepper = self._acting().stepper
         before = stepper.mind.run.copy(), stepper.mind.stream.copy()
-        action = self.act(observation, legal)
+        self.act(observation, legal)
         after = stepper.mind.run[0].copy()
         stepper.mind.run[:], stepper.mind.stream[:] = before
         values = stepper.desk.values / stepper.mind.voices["strength"][:-1]
         names = [voice.name for voice in self.population.voices]
-        wishes, losses = {}, {}
-        for name, column in zip(names, values.T, strict=True):
-            valued, top = np.isfinite(column), column.max()
-            cares = (column[valued] < top).any() or valued.sum() < np.isfinite(values).any(axis=1).sum()
-            wishes[name] = [self.actions.label(int(a)) for a in np.flatnonzero(valued & (column == top) & cares)]
-            losses[name] = float(top - column[after["action"]]) if valued[after["action"]] else np.nan
-        mixed = self.population.minds.lottery.shares.size > 1
-        leader = names[after["leader"]] if after["leader"] >= 0 else None
-        return Explanation(action, wishes, losses, leader, int(after["member"]) if mixed else None, values)
+        member = int(after["member"]) if self.population.minds.lottery.shares.size > 1 else None
+        return Explanation.of(values, names, self.actions, int(after["action"]), int(after["leader"]), member)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write it to one file, whole or not at all, for `townhall.load`."""

@@ -14,6 +14,7 @@ from ..control.policy_file import load
 from ..errors import InputError, WrongType
 from ..learning.methods import METHODS, Method, method_of
 from ..learning.settings import Settings
+from ..showing import recorded
 from ..worlds.compiled import CompiledWorld
 from .jobs import RunResult
 from .problem import Problem, as_environment
@@ -22,6 +23,7 @@ from .running import Progress, Venue, arena_for
 from .study import Study
 
 
+@recorded
 def train(
     world: Any,
     method: str | Arbiter = "compromise",
@@ -56,7 +58,8 @@ def train(
     - `w_after`: the step at which W starts to learn; by default, half way.
     - `bins`: cut real-valued observations into this many bins, in place of tile coding.
     - `best`, `random`: your own figures for the measure of unhappiness, by goal.
-    - `curves`: keep learning curves. `progress`: a function that is told the share done.
+    - `curves`: keep learning curves, and all else that a report shows.
+    - `progress`: a function that is told the share done.
 
     These describe the problem, here and in `compare`, `front` and `tune`:
 
@@ -84,6 +87,7 @@ def train(
     return Run(policy, study.comparison(learned, others))
 
 
+@recorded
 def compare(
     world: Any,
     methods: Sequence[str | Arbiter] | None = None,
@@ -124,6 +128,7 @@ def compare(
     return study.comparison(*study.run(jobs), hand_written=True)
 
 
+@recorded
 def evaluate(
     policy: Policy | str | PathLike[str],
     world: Any,
@@ -146,11 +151,7 @@ def evaluate(
         raise WrongType(f"evaluate takes a policy or its file, and then the world, not {policy!r}.")
     posed = pose(world, {"goals": policy.goals} | problem)
     design, method = policy.population.design, policy.population.settings.method
-    if (posed.actions.count, len(posed.goals)) != (design.actions, len(design.seats)):
-        raise InputError(
-            f"The policy has {design.actions} actions and {len(design.seats)} goals, but {posed.name} has "
-            f"{posed.actions.count} and {len(posed.goals)}."
-        )
+    posed.check_fits(policy)
     settings = Settings.of(method, policy.about["gamma"], steps or policy.about["steps"] or posed.steps)
     study = Study(posed, settings, settle_seed(seed), 1, eval_steps, best, random, Venue(progress=progress))
     if not study.scoring_steps:
@@ -159,7 +160,7 @@ def evaluate(
     if isinstance(posed.world, CompiledWorld) and [s.size for s in design.senses] != list(posed.world.senses.values()):
         stage = replace(posed, world=as_environment(posed.world), score="score" if posed.scored else None)
     score = arena_for(stage).score_policy(policy, study.seed, study.scoring_steps, None)
-    return Run(policy, study.comparison({method.name: [RunResult(score)]}, study.run({})[1]))
+    return Run(policy, study.comparison({method.name: [RunResult(score, policy=policy)]}, study.run({})[1]))
 
 
 def pose(world: Any, options: Mapping[str, Any]) -> Problem:

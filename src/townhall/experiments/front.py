@@ -15,11 +15,13 @@ from ..control.outcome import Findings, Outcome, Points
 from ..control.policy import Policy
 from ..learning.population import Population
 from ..learning.settings import Settings
+from ..showing import Shown, recorded
 from ..tables.writing import write_csv
 from .api import pose
 from .in_compiled import CompiledArena
 from .jobs import Job, Watch
 from .measure import given_figures
+from .problem import Problem
 from .running import Progress, Venue, arena_for
 
 _MARGIN = 0.1  # of each goal's range, so that the extreme points add volume too
@@ -27,7 +29,7 @@ _MOST_SHOWN = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Front:
+class Front(Shown):
     """`policies[point]` is expected to get `returns[point, goal]`. All figures are in the goals' own units.
 
     It is `complete` if it holds every undominated plain policy's returns, and `exact` if it holds at least all that
@@ -47,6 +49,7 @@ class Front:
     episodic: bool
     settings: Mapping[str, Any]
     seconds: float
+    problem: Problem
 
     @property
     def best(self) -> np.ndarray:
@@ -137,6 +140,7 @@ class Front:
         )
 
 
+@recorded
 def front(
     world: Any,
     *,
@@ -189,6 +193,7 @@ def front(
         points.episodic,
         {"steps": settings.steps, "gamma": settings.gamma, "seed": seed},
         time.perf_counter() - began,
+        posed,
     )
 
 

@@ -52,8 +52,9 @@ class CompiledArena:
             for run, result in enumerate(results if job.curves else ()):
                 result.curve.append(Score.of(population, run))
             population.clear_tally()
-        for run, result in enumerate(results if job.keep_policy else ()):
-            result.policy = self.policy(population.copy(slice(run, run + 1)))
+        for run, result in enumerate(results):
+            if job.keeps_policy(job.runs[run]):
+                result.policy = self.policy(population.copy(slice(run, run + 1)))
         for result, score in zip(results, self.scores(population, job.eval_steps, watch), strict=False):
             result.score = score
         return results
@@ -119,7 +120,7 @@ class CompiledArena:
 
     def _compromise_result(self, job: Job, outcome: Outcome, watch: Watch) -> RunResult:
         result = RunResult(episodic=self.world.episodic, findings=outcome.findings)
-        if job.keep_policy:
+        if job.keeps_policy(outcome.population.runs[0]):
             result.policy = self.policy(outcome.population, outcome.findings)
         if job.eval_steps:
             result.score = self.scores(outcome.population, job.eval_steps, watch)[0]

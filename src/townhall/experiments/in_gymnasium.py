@@ -15,9 +15,9 @@ from ..learning.goals import Goal
 from ..learning.population import SCORING_WORLD, WORLD, Population
 from ..learning.scores import Score
 from ..learning.settings import Settings
-from ..learning.stepper import Stepper
 from ..learning.tiles import plain_grid
 from ..worlds.environment import Environment
+from .curves import Tallied
 from .jobs import Job, RunResult, Watch
 from .problem import Problem
 
@@ -28,7 +28,7 @@ _NEVER = 2**62
 class Episodes:
     """An actor's life in an environment. `path` names the random stream that its seeds come from."""
 
-    def __init__(self, env: Any, actor: Actor, path: Sequence[int], cut: int = _NEVER) -> None:
+    def __init__(self, env: Any, actor: Actor | Tallied, path: Sequence[int], cut: int = _NEVER) -> None:
         self.env, self.actor, self.path, self.cut = env, actor, path, cut
         self.steps = self.age = self.ends = self.reseed_at = 0
         self._observation = self._legal = None
@@ -83,16 +83,13 @@ class GymnasiumArena:
 
     def learn(self, job: Job, run: int, watch: Watch) -> tuple[Agent, RunResult]:
         agent, result = self.agent(job.settings, job.seed, run), RunResult()
-        life = Episodes(self.world.env, agent, (job.seed, run, WORLD))
+        gammas = [job.settings.gamma if goal.gamma is None else goal.gamma for goal in job.problem.goals]
+        tallied = Tallied(agent, [*gammas, job.settings.gamma]) if job.curves else None
+        life = Episodes(self.world.env, tallied or agent, (job.seed, run, WORLD))
         for stretch in job.stretches(max(job.steps - (run == 0), 1)):
             life.live(stretch, watch)
-            if job.curves and isinstance(stepper := agent._brain, Stepper):
-                if stepper.population.tallying:
-                    result.curve.append(Score.of(stepper.population))
-                    stepper.population.clear_tally()
-                else:
-                    stepper.population.tallying = True
-                    stepper.refresh()
+            if tallied:
+                result.curve.append(tallied.take_score())
         result.episodic = life.ends > 0 or self.world.max_steps is not None
         return agent, result
 
@@ -102,8 +99,10 @@ class GymnasiumArena:
             return result
         outcome = agent.outcome(job.best, job.random)
         policy, result.findings = agent.policy_of(outcome), outcome.findings
-        if job.keep_policy:
+        if job.keeps_policy(run):
             result.policy = policy
+        if job.curves and run == 0 and hasattr(agent._brain, "planned"):
+            result.model = agent._brain.planned().model
         if job.eval_steps:
             result.score = self._score(policy, job.eval_steps, result.episodic, watch)
         for population in outcome.specialists if job.specialists else ():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from ..control.policy import Policy
 from ..learning.scores import Score
 from ..learning.settings import Settings
 from .problem import Problem
+
+if TYPE_CHECKING:
+    from ..compromise.model import Model
 
 CURVE_POINTS = 20
 Watch = Callable[[int], None]  # told how many more steps are done; it stops the work by raising
@@ -40,6 +44,10 @@ class Job:
         scorings = 1 + self.specialists * len(self.problem.goals)
         return len(self.runs) * (self.steps + self.eval_steps * scorings)
 
+    def keeps_policy(self, run: int) -> bool:
+        """Curves are kept for a report, which also plays an episode of the first run."""
+        return self.keep_policy or (self.curves and run == 0)
+
     def stretches(self, steps: int) -> list[int]:
         """`steps`, cut at the points of the learning curve."""
         return np.diff(np.linspace(0, steps, (CURVE_POINTS if self.curves else 1) + 1).astype(int)).tolist()
@@ -55,3 +63,4 @@ class RunResult:
     specialists: list[tuple[Score, Score]] = field(default_factory=list)
     findings: Findings | None = None
     policy: Policy | None = None
+    model: "Model | None" = None  # that the compromise learned, for a report to draw its front

@@ -12,6 +12,7 @@ from ..control.actions import Actions
 from ..control.agent import count_states
 from ..control.designing import preferences_for
 from ..control.observations import ObservationReader
+from ..control.policy import Policy
 from ..errors import InputError, WrongType, unknown
 from ..learning.goals import Goal, Source, goals_of
 from ..worlds.compiled import CompiledWorld
@@ -54,13 +55,13 @@ class Problem:
         name = place.name
         if isinstance(place, CompiledWorld):
             seated = _seated_in(place, goals_of(place.goals if goals is None else goals, strengths, minimize))
-            actions, gamma, steps = Actions(place.actions), place.gamma, place.steps
+            actions, gamma, steps = Actions(place.actions).named(place.action_names), place.gamma, place.steps
             if any(goal.reward is not None for goal in seated):
                 table = None
             if score is not None or any(g.reward is not None or callable(g.view) or g.values for g in seated):
                 place = as_environment(place)
         else:
-            actions = Actions.of(place.action_space)
+            actions = Actions.of(place.action_space).named(place.action_names)
             observation, reward = _try_a_step(place, actions)
             seated = goals_of(place.goal_names(reward) if goals is None else goals, strengths, minimize)
             ObservationReader.of(seated, observation, place.observation_space)
@@ -81,6 +82,14 @@ class Problem:
     @property
     def has_own_actions(self) -> bool:
         return any(goal.actions and len(set(goal.actions)) < self.actions.count for goal in self.goals)
+
+    def check_fits(self, policy: Policy) -> None:
+        design = policy.population.design
+        if (self.actions.count, len(self.goals)) != (design.actions, len(design.seats)):
+            raise InputError(
+                f"The policy has {design.actions} actions and {len(design.seats)} goals, but {self.name} has "
+                f"{self.actions.count} and {len(self.goals)}."
+            )
 
     def horizon(self, gamma: float) -> int:
         """Where to cut an episode that may never end: once what is left no longer counts."""

@@ -9,9 +9,11 @@ import numpy as np
 
 from ..control.outcome import Findings
 from ..control.policy import Policy
+from ..showing import Shown
 from ..tables.writing import write_csv
 from .jobs import RunResult
 from .measure import Measure
+from .problem import Problem
 
 CSV_HEADER = (
     *("method", "goal", "return", "return_low", "return_high", "unhappiness", "unhappiness_low", "unhappiness_high"),
@@ -94,7 +96,7 @@ class MethodResult:
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(Shown):
     """`results` by method, beside "random". With `eval_steps=0` there are none, and no `measure`."""
 
     world: str
@@ -103,6 +105,10 @@ class Comparison:
     measure: Measure | None
     settings: Mapping[str, Any]
     seconds: float
+    problem: Problem | None = None  # kept beside policies, for a report to play them in
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {', '.join(self.results) or 'nothing scored'} in {self.world}>"
 
     def __getitem__(self, method: str) -> MethodResult:
         return self.results[method]
@@ -145,7 +151,7 @@ class Comparison:
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Run(Shown):
     """A `policy`, and how it scored on fresh episodes. The figures are by goal, and None with `eval_steps=0`."""
 
     policy: Policy

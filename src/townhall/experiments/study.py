@@ -85,7 +85,8 @@ class Study:
                     name in learned and runs[0].score is not None and len(runs[0].score.obeyed) == len(problem.goals)
                 )
                 results[name] = MethodResult.of(name, runs, measure, problem.scored, voiced)
-        return Comparison(problem.name, problem.names, results, measure, settings, time.perf_counter() - self.began)
+        seconds, played = time.perf_counter() - self.began, any(runs[0].policy for runs in learned.values())
+        return Comparison(problem.name, problem.names, results, measure, settings, seconds, problem if played else None)
 
     def _best_finder(self) -> Job:
         """The compromise finds each goal's own best policy on its way, with no limit on whose actions it uses."""

@@ -41,7 +41,7 @@ class CompiledEnv(gymnasium.Env):
             raise unknown(f"render mode for {world.name}:", render_mode, self.metadata["render_modes"])
         self.world, self.render_mode = world, render_mode
         self._edition = edition(world.reset, world.step, world.mask, world.controller)
-        self.goal_names = tuple(world.goals)
+        self.goal_names, self.action_names = tuple(world.goals), tuple(world.action_names)
         self.reward_dim = len(world.goals)
         self.reward_space = spaces.Box(*reward_bounds, shape=(self.reward_dim,), dtype=np.float64)
         sizes = list(world.senses.values())

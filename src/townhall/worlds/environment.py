@@ -1,4 +1,4 @@
-"""A Gymnasium environment, and what its goals are called."""
+"""A Gymnasium environment, and what its goals and actions are called."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -22,6 +22,20 @@ _GOAL_NAMES = {
     "mo-mountaincar-timespeed": ("time", "speed"),
     "mo-lunar-lander": ("landing", "shaping", "main engine", "side engines"),
 }
+_ACTION_NAMES = {
+    "deep-sea-treasure.*|resource-gathering": ("up", "down", "left", "right"),
+    "fruit-tree": ("left", "right"),
+    "fishwood": ("go fishing", "go to the woods"),
+    "four-room": ("left", "up", "right", "down"),
+    "breakable-bottles": ("left", "right", "pick up"),
+    "minecart.*": ("mine", "left", "right", "accelerate", "brake", "wait"),
+    "mo-mountaincar.*|MountainCar": ("push left", "coast", "push right"),
+    "mo-lunar-lander|LunarLander": ("drift", "left engine", "main engine", "right engine"),
+    "FrozenLake.*": ("left", "down", "right", "up"),
+    "CliffWalking.*": ("up", "right", "down", "left"),
+    "Taxi": ("south", "north", "east", "west", "pick up", "drop off"),
+    "CartPole": ("push left", "push right"),
+}
 
 
 class Environment:
@@ -41,6 +55,8 @@ class Environment:
         self.action_space, self.observation_space = env.action_space, env.observation_space
         self.scored: bool = getattr(getattr(inner, "world", None), "scored", False)
         self._own_names = tuple(getattr(inner, "goal_names", ()))
+        known = next((names for pattern, names in _ACTION_NAMES.items() if re.fullmatch(pattern, self.family)), ())
+        self.action_names = tuple(map(str, getattr(inner, "action_names", known)))
 
     @property
     def env(self) -> Any:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ...showing import Shown
 from .engine import Outcome, Tables
 from .question import Question
 
@@ -26,7 +26,7 @@ class Turn(NamedTuple):
     stake: float
 
 
-class Decision:
+class Decision(Shown):
     """The pick from one table, and who gave up what.
 
     Actions and goals go by position, or by label if they have labels. `index` is always the pick's position.
@@ -110,23 +110,9 @@ class Decision:
             f"worst_loss={figure(self.worst_loss)}, seed={self.seed})"
         )
 
-    def _repr_html_(self) -> str:
-        def row(tag: str, cells: Sequence[object]) -> str:
-            return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
-
-        finding = f"{self.method} picks {self.action}"
-        finding += f", drawn from {len(self.tied):,} that tie." if len(self.tied) > 1 else "."
-        finding += f" Loses most: {listed(self.sufferers)}." if self.sufferers else " No goal loses anything."
-        rows = [row("td", [action, *map(figure, losses)]) for action, losses in self.leading()]
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(finding)}</p><table>'
-            f"<caption>Losses of the leading {len(rows)} of {len(self.actions):,} actions</caption>"
-            f"<thead>{row('th', ['action', *self.goals])}</thead><tbody>{''.join(rows)}</tbody></table></div>"
-        )
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Decisions:
+class Decisions(Shown):
     """The picks from a batch: `action[table]`, and the mask `tied[table, action]`."""
 
     action: Array
