@@ -110,7 +110,7 @@ def learn(arbitrate: Rule, rules: Rules, mind: Mind, desk: Desk, action: int, te
         desk.rewards[goals] = 0.0
         for goal in range(goals):
             desk.rewards[goals] += mind.tally[goal].weight * desk.rewards[goal]
-    for bank in range(rules.banks):
+    for bank in range(max(rules.banks - 1, 1)):  # the last of several holds a frozen policy that is on trial
         look(rules, mind, desk, bank)
         # In a contest, bank 0 is what each goal could get alone, and each further bank serves one member.
         shared = (rules.shared or bank > 0) and not terminated

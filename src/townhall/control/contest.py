@@ -1,0 +1,174 @@
+"""The compromise without a model, in the user's own loop and in compiled worlds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..choice.preferences import Preferences
+from ..compromise.contest import BANKS, Referee
+from ..learning.design import Design
+from ..learning.lives import Lives, Watch
+from ..learning.mind import GOING, Lottery
+from ..learning.population import Population
+from ..learning.settings import Settings
+from ..learning.stepper import OBSERVE, TERMINATED, TRUNCATED, Inbox, Stepper
+from ..worlds.compiled import CompiledWorld
+from .outcome import Findings, Outcome
+
+
+class ContestBrain:
+    """Answers as a `Stepper` does. Give `population` to start from one that has learned already."""
+
+    def __init__(
+        self,
+        design: Design,
+        settings: Settings,
+        seed: int,
+        run: int,
+        inbox: Inbox,
+        grid: np.ndarray,
+        preferences: Preferences,
+        max_steps: int | None,
+        population: Population | None = None,
+    ) -> None:
+        population = population or Population(design, settings, seed, [run], BANKS)
+        self.referee = Referee(population, preferences, max_steps)
+        self.stepper, self.grid, self._left = Stepper(population, inbox, grid), grid, self.referee.left
+
+    def call(self, flags: int, action: int = 0) -> int:
+        answer = self.stepper.call(flags, action)
+        if flags & OBSERVE and answer == GOING:
+            self._left -= 1
+            if self._left <= 0 and (
+                flags & (TERMINATED | TRUNCATED) or -self._left >= self.referee.patience or not self.referee.episodic
+            ):
+                self.referee.next_phase()
+                self._resume()
+        return answer
+
+    def outcome(self, best: Any = None, random: Any = None) -> Outcome:
+        return outcome_of(self.referee, best, random)
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        """All but `stepper.population`."""
+        return self.referee.snapshot()
+
+    def restore(self, snapshot: dict[str, np.ndarray]) -> None:
+        """Once the population's arrays are back."""
+        self.referee.restore(snapshot)
+        self._resume()
+
+    def _resume(self) -> None:
+        self._left = self.referee.left
+        self.stepper.refresh()
+
+
+class Contest:
+    """One run in a compiled world. Between calls of `advance`, its whole state is in `lives` and `referee`."""
+
+    def __init__(
+        self,
+        world: CompiledWorld,
+        design: Design,
+        settings: Settings,
+        seed: int,
+        run: int,
+        preferences: Preferences,
+        loop: str = "general",
+        best: Any = None,
+        random: Any = None,
+    ) -> None:
+        population = Population(design, settings, seed, [run], BANKS)
+        self.lives, self.loop, self.given = Lives(world, population), loop, (best, random)
+        self.referee = Referee(population, preferences, world.max_steps, *_signed(population, best, random))
+
+    def advance(self, watch: Watch | None = None) -> bool:
+        """Live through one phase, and say whether any steps remain."""
+        referee, lives = self.referee, self.lives
+        start, remaining = referee.step, referee.budget - referee.step
+        steps = min(referee.left, remaining)
+        lives.loop = self.loop if lives.population.exploring else "general"  # trials are not worth a loop of their own
+        lives.live(steps, watch, overtime=min(referee.patience, remaining - steps))
+        if watch:
+            watch(referee.step - start - steps)
+        referee.next_phase()
+        return referee.step < referee.budget
+
+    def outcome(self) -> Outcome:
+        return outcome_of(self.referee, *self.given)
+
+
+def hold_contest(
+    world: CompiledWorld,
+    design: Design,
+    settings: Settings,
+    seed: int,
+    run: int,
+    preferences: Preferences,
+    loop: str,
+    watch: Watch | None,
+    best: Any = None,
+    random: Any = None,
+) -> Outcome:
+    contest = Contest(world, design, settings, seed, run, preferences, loop, best, random)
+    while contest.advance(watch):
+        pass
+    return contest.outcome()
+
+
+def outcome_of(referee: Referee, best: Any = None, random: Any = None) -> Outcome:
+    population, roster = referee.population, referee.roster
+    standings = referee.standings(*_signed(population, best, random))
+    goals = len(population.voices)
+    if standings is None or len(standings.members) == 1:  # too early to go by trials
+        own, weights = referee.bank(0), population.minds.lottery.weights[0]
+        spread = np.ptp(own) or 1.0
+        equal = weights[goals] if weights[goals].any() else np.full(goals, 1 / spread)
+        alone = (_mixing(population, [own], [0], weights[[goal]], [1.0]) for goal in range(goals))
+        return Outcome(_mixing(population, [own], [0], equal[None], [1.0]), tuple(alone))
+
+    def following(places: np.ndarray, shares: Any) -> Population:
+        members = standings.members[places]
+        used, banks = np.unique(roster.table[members], return_inverse=True)
+        return _mixing(population, [roster.tables[table] for table in used], banks, roster.weights[members], shares)
+
+    lottery, plain = standings.lottery(hope=-0.5), standings.ranking(hope=-0.5)[:1]
+    places = np.flatnonzero(lottery.shares) if population.settings.lottery else plain
+    shares = lottery.shares[places] if population.settings.lottery else np.ones(1)
+    achieved, signs = shares @ standings.returns[places], population.minds.voices["sign"][0, :-1]
+    missed = referee.preferences.floors - achieved
+    findings = Findings(
+        signs * standings.best,
+        signs * standings.random,
+        signs * standings.scale,
+        signs * achieved,
+        shares,
+        signs * standings.returns[places],
+        signs * standings.returns[plain[0]],
+        lottery.weights,
+        np.where(missed > 1e-6 * standings.units, missed, 0.0),
+    )
+    specialists = tuple(following(place[None], [1.0]) for place in standings.champions)
+    return Outcome(following(places, shares), specialists, findings)
+
+
+def _mixing(learners: Population, tables: Sequence[np.ndarray], banks: Any, weights: Any, shares: Any) -> Population:
+    """A population whose banks are `tables`, and which finds its rows as `learners` does."""
+    mixed = learners.with_lottery(
+        Lottery(np.asarray(shares), banks, weights, np.zeros((len(banks), 1)), np.zeros((0, 0)))
+    )
+    minds, mixed.banks = mixed.minds, len(tables)
+    q = np.full(
+        (minds.run["used"][0, 0, 0], len(tables), learners.design.actions), learners.settings.explorer.initial, float
+    )
+    for bank, table in enumerate(tables):
+        q[: len(table), bank] = table
+    mixed.minds = minds._replace(
+        q=q.reshape(1, -1), visits=np.zeros((1, 0)), lookup=minds.lookup.copy(), masks=minds.masks.copy()
+    )
+    return mixed
+
+
+def _signed(population: Population, *figures: Any) -> list[np.ndarray | None]:
+    return [None if given is None else population.minds.voices["sign"][0, :-1] * given for given in figures]
