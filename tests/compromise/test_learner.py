@@ -1,49 +1,54 @@
+import copy
+import itertools
+from dataclasses import replace
+
 import mo_gymnasium
 import numpy as np
 import pytest
-from compromise.worlds import chancy, drive, mixed_value, one_choice, sure
+import safetensors.numpy
+from compromise.worlds import agent_for, chancy, drive, mixed_value, model_of, one_choice, sure
 
+import townhall as th
 from townhall.choice.preferences import Preferences
 from townhall.compromise.front import find_front
-from townhall.compromise.learner import ModelLearner
 from townhall.compromise.members import Member
 from townhall.compromise.solving import solve
-from townhall.compromise.trials import Trials
+from townhall.compromise.trials import Trials, score
 from townhall.errors import InputError
 
 TWO, THREE = Preferences.of(2), Preferences.of(3)
 
 
+def taught(world, steps, seed=0, **how):
+    agent = agent_for(world, steps, seed)
+    drive(agent, world, steps, np.random.default_rng(seed), **how)
+    return agent
+
+
 def learn(world, steps, seed=0, **how):
-    learner = ModelLearner(world.actions, world.goals, 0.9, seed, steps)
-    drive(learner, world, steps, np.random.default_rng(seed), **how)
-    return learner.model()
+    return model_of(taught(world, steps, seed, **how))
 
 
 def learn_environment(name, steps, goals):
-    env, numbers = mo_gymnasium.make(name), {}
-    learner = ModelLearner(int(env.action_space.n), goals, 0.99, 0, steps)
-
-    def number(observation):
-        return numbers.setdefault(
-            repr(observation) if isinstance(observation, dict) else observation.tobytes(), len(numbers)
-        )
-
-    state = number(env.reset(seed=0)[0])
+    env = mo_gymnasium.make(name)
+    agent = th.Agent(list("abc"[:goals]), env.action_space, steps=steps, seed=0)
+    observation = env.reset(seed=0)[0]
     for _ in range(steps):
-        action = learner.act(state)
-        observation, rewards, terminated, truncated, _ = env.step(action)
-        learner.observe(state, action, np.array(rewards, float), number(observation), terminated, truncated)
-        state = number(env.reset()[0] if terminated or truncated else observation)
-    return learner.model()
+        observation, rewards, terminated, truncated, _ = env.step(agent.act(observation))
+        agent.observe(rewards, observation, terminated, truncated)
+        if terminated or truncated:
+            observation = env.reset()[0]
+    return model_of(agent)
 
 
 @pytest.mark.parametrize("kind", [{}, {"ends": False}, {"max_steps": 7}])
 def test_it_comes_near_the_true_optimum(kind):
-    world = chancy(1, **kind)
-    model, truth = learn(world, 20_000), solve(world, 0.9, THREE)
+    world, met = chancy(1, **kind), {}
+    model = learn(world, 20_000, view=lambda state: met.setdefault(state, len(met)))
+    truth, solution = solve(world, 0.9, THREE), solve(model, 0.9, THREE)
+    solution = replace(solution, plans=solution.plans[:, [met.get(state, 0) for state in range(world.states)]])
     assert (model.max_steps, model.episodic) == (world.max_steps, world.episodic)
-    assert truth.unhappiness(mixed_value(world, 0.9, solution := solve(model, 0.9, THREE))).max() < truth.worst + 0.03
+    assert truth.unhappiness(mixed_value(world, 0.9, solution)).max() < truth.worst + 0.03
     assert solution.exact
 
 
@@ -102,12 +107,18 @@ def test_a_world_mostly_unseen_gets_no_bound_and_no_untried_action():
 
 @pytest.mark.parametrize("world", [chancy(2), chancy(2, ends=False), chancy(0, 600, 4, branches=1, max_steps=20)])
 def test_resuming_equals_running_on(world):
-    learner, random, place = ModelLearner(world.actions, 3, 0.9, 0, 1500), np.random.default_rng(0), (0, 0)
+    agent, random, place = agent_for(world, 1500), np.random.default_rng(0), (0, 0)
     for _ in range(4):
-        place = drive(learner, world, 375, random, place=place)
-        snapshot, learner = learner.snapshot(), ModelLearner(world.actions, 3, 0.9, 99, 1500)
-        learner.restore(snapshot)
-    assert learner.model().evidence.visits.tolist() == learn(world, 1500).evidence.visits.tolist()
+        place = drive(agent, world, 375, random, place=place)
+        snapshot = safetensors.numpy.load(safetensors.numpy.save(agent.learned().snapshot()))
+        numbers, agent = copy.deepcopy(agent.learned().stepper.population), agent_for(world, 1500, seed=99)
+        agent.act(0)
+        agent.learned().stepper.population = numbers
+        agent.learned().restore(snapshot)
+    resumed, unbroken = agent.learned().snapshot(), taught(world, 1500).learned().snapshot()
+    assert {name: array.tobytes() for name, array in resumed.items()} == {
+        name: array.tobytes() for name, array in unbroken.items()
+    }
 
 
 def test_units_do_not_change_what_is_explored():
@@ -125,19 +136,40 @@ def test_a_tiny_budget_still_gives_a_policy(steps, ends):
     assert len(find_front(model, 0.9).returns) >= 1
 
 
-def test_misuse_is_refused():
-    learner = ModelLearner(2, 1, 0.9, 0)
+def test_a_model_needs_a_step():
+    agent = agent_for(chancy(0), 100)
+    agent.act(0)
     with pytest.raises(InputError, match="Nothing has been learned"):
-        learner.model()
-    with pytest.raises(InputError, match="does not fit"):
-        learner.observe(0, 2, np.zeros(1), 0, False, False)
+        agent.policy()
+
+
+def test_an_action_with_many_outcomes_keeps_each_count():
+    agent, states = th.Agent(["a"], 1, seed=0), np.random.default_rng(0).integers(40, size=5001)
+    states[:40] = range(40)
+    for state, following in itertools.pairwise(states):
+        agent.act(state)
+        agent.observe(0.0, following)
+    counts = np.zeros((40, 40))
+    np.add.at(counts, (states[:-1], states[1:]), 1)
+    assert model_of(agent).moves.toarray() == pytest.approx(counts / counts.sum(axis=1, keepdims=True))
+
+
+def test_an_abandoned_episode_is_no_time_limit_and_no_ending():
+    world = sure([[1, 1], [2, 2], [2, 2]], np.ones((3, 2, 1)))
+    agent = agent_for(world, 100)
+    for _ in range(10):
+        drive(agent, world, 5, np.random.default_rng(0))
+        agent.learned().end_episode()
+    model = model_of(agent)
+    assert (model.episodic, model.max_steps, model.start.tolist()) == (True, None, [1, 0, 0])
+    assert solve(model, 0.9, Preferences.of(1)).achieved == pytest.approx([10])
 
 
 def test_a_few_unlucky_episodes_do_not_discredit_a_model():
     trials, world = Trials(1), one_choice([0])
     trials.enter([Member.stationary(np.zeros(2, np.int16), np.zeros(1))], world, np.full(1, 0.1))
     for episode in range(100):
-        trials.score(0, np.array([2.0 + episode % 2]))
+        score(trials.candidates(), 0, np.array([2.0 + episode % 2]))
         if episode == 4:
             assert not trials.measured(np.zeros((1, 1)))
     assert trials.measured(np.zeros((1, 1)))[0].returns == pytest.approx([2.5])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import townhall as th
 from townhall.compromise.model import Model
 
 
@@ -28,18 +29,28 @@ def chancy(seed, states=8, actions=3, goals=3, branches=3, ends=True, max_steps=
     return Model.from_table(following, chances, rewards, numbers == 0, (numbers == states - 1) & ends, None, max_steps)
 
 
-def drive(learner, world, steps, random, noise=0.0, view=int, place=(0, 0)):
+def agent_for(world, steps, seed=0, goals=None):
+    return th.Agent(
+        goals or [f"goal {g}" for g in range(world.goals)], world.actions, gamma=0.9, steps=steps, seed=seed
+    )
+
+
+def drive(agent, world, steps, random, noise=0.0, view=int, place=(0, 0), paid=slice(None)):
     """Take `steps` from `place`, a state and a step; returns the place reached."""
     (state, step), moves = place, world.moves.toarray().cumsum(axis=1)
     for _ in range(steps):
-        action = learner.act(view(state), world.usable[state])
+        action = agent.act(view(state), world.usable[state])
         assert world.usable[state, action]
         following = int(moves[state * world.actions + action].searchsorted(random.random()))
         ended, cut = following == world.states, step + 1 == world.max_steps
         rewards = world.rewards[state, action] + noise * random.normal(size=world.goals)
-        learner.observe(view(state), action, rewards, 0 if ended else view(following), ended, cut)
+        agent.observe(rewards[paid], 0 if ended else view(following), ended, cut)
         state, step = (0, 0) if ended or cut else (following, step + 1)
     return state, step
+
+
+def model_of(agent):
+    return agent.learned().planned().model
 
 
 def value(world, gamma, plans, schedule, start=None):

@@ -10,64 +10,66 @@ import numpy as np
 
 from ..choice.streams import below
 from ..compiling import compiled, kernel
-from .experience import BARRED, COUNT, FIRST, NEXT, TARGET, VISITS
+from .experience import BARRED, COUNT, FIRST, LESSONS, MEAN, NEXT, TARGET, VISITS, Experience
 
 Array = np.ndarray
 
 _FADE = 0.95
+_MOST_OUTCOMES = 8  # that stand for all of an action's, so that a step costs no more as they pile up
 TRAIL = 32  # recent states, after which the trail holds the next place to write and the episode's first state
 CURSOR, HOME = TRAIL, TRAIL + 1
 
 
 @compiled
-def pull_of(pairs: Array, edges: Array, staleness: Array, state: int, action: int, restart: float) -> float:
-    visits = pairs[state, action, VISITS]
-    if pairs[state, action, BARRED]:
+def pull_of(seen: Experience, state: int, action: int, restart: float) -> float:
+    pair, edges = seen.pairs[state, action], seen.edges
+    if pair[BARRED]:
         return -1.0
-    if visits == 0:
+    if pair[LESSONS] == 0:
         return 1.0
-    ahead, edge, looked = 0.0, pairs[state, action, FIRST], 0
-    while edge:
+    ahead, weight, looked, edge = 0.0, 0, 0, np.uint32(pair[FIRST])
+    while edge and looked < _MOST_OUTCOMES:
         target = edges[edge, TARGET]
-        ahead += edges[edge, COUNT] * (restart if target < 0 else 1 - staleness[target])
-        edge = edges[edge, NEXT]
+        ahead += edges[edge, COUNT] * (restart if target < 0 else 1 - seen.staleness[np.uint32(target)])
+        weight += edges[edge, COUNT]
+        edge = np.uint32(edges[edge, NEXT])
         looked += 1
     # An action that has always done the same has less left to teach.
-    return max((0.1 if looked > 1 else 0.025) / visits, _FADE * ahead / visits)
+    return max((0.1 if looked > 1 else 0.025) / pair[LESSONS], _FADE * ahead / weight)
 
 
 @compiled
-def refresh(pairs: Array, edges: Array, staleness: Array, state: int, restart: float) -> None:
+def refresh(seen: Experience, state: int, restart: float) -> None:
     top = 0.0
-    for action in range(pairs.shape[1]):
-        top = max(top, pull_of(pairs, edges, staleness, state, action, restart))
-    staleness[state] = 1 - top
+    for action in range(seen.pairs.shape[1]):
+        top = max(top, pull_of(seen, state, action, restart))
+    seen.staleness[state] = 1 - top
 
 
-@kernel
-def refresh_all(pairs: Array, edges: Array, staleness: Array, states: int, home: int, sweeps: int) -> None:
-    for sweep in range(sweeps):
+@compiled
+def refresh_all(seen: Experience, states: int, home: int) -> None:
+    for sweep in range(4):
         for index in range(states):
-            refresh(pairs, edges, staleness, index if sweep % 2 else states - 1 - index, 1 - staleness[home])
+            refresh(seen, index if sweep % 2 else states - 1 - index, 1 - seen.staleness[home])
 
 
-@kernel
-def explore(pairs: Array, edges: Array, staleness: Array, trail: Array, stream: Array, state: int) -> int:
+@compiled
+def explore(seen: Experience, trail: Array, stream: Array, state: int) -> int:
     """The action with the most pull."""
-    restart = 1 - staleness[trail[HOME]]
-    if staleness[state] < 0.5:  # while new things are near, pull changes fast
+    restart = 1 - seen.staleness[trail[HOME]]
+    if seen.staleness[state] < 0.5:  # while new things are near, pull changes fast
         for back in range(1, TRAIL + 1):
-            refresh(pairs, edges, staleness, trail[(trail[CURSOR] - back) % TRAIL], restart)
+            refresh(seen, trail[(trail[CURSOR] - back) % TRAIL], restart)
     top, chosen, ties = -math.inf, 0, 0
-    for action in range(pairs.shape[1]):
-        pull = pull_of(pairs, edges, staleness, state, action, restart)
+    for action in range(seen.pairs.shape[1]):
+        pull = pull_of(seen, state, action, restart)
         if pull > top:
             top, chosen, ties = pull, action, 1
         elif pull == top:
             ties += 1
             if below(stream, ties) == 0:
                 chosen = action
-    staleness[state] = 1 - top
+    seen.staleness[state] = 1 - top
     trail[trail[CURSOR]] = state
     trail[CURSOR] = (trail[CURSOR] + 1) % TRAIL
     return chosen
@@ -95,7 +97,7 @@ def scout(
             visits, edge = pairs[state, action, VISITS], pairs[state, action, FIRST]
             if pairs[state, action, BARRED]:
                 continue
-            if visits == 0 and (leads[depth] < 0 or gains[state] > gains[leads[depth]] + 1e-9):
+            if pairs[state, action, LESSONS] == 0 and (leads[depth] < 0 or gains[state] > gains[leads[depth]] + 1e-9):
                 leads[depth] = state
             while edge and 2 * edges[edge, COUNT] <= visits:
                 edge = edges[edge, NEXT]
@@ -104,7 +106,7 @@ def scout(
                 continue
             gain = gains[state]
             for goal in range(len(weights)):
-                gain += discount * weights[goal] * moments[state, action, goal]
+                gain += discount * weights[goal] * moments[state, action, goal, MEAN]
             if tree[target, 1] < 0:
                 tree[tail, 2] = target
                 tail += 1

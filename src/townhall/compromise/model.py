@@ -13,6 +13,7 @@ from .members import Member
 class Evidence:
     """What a learned model rests on.
 
+    `visits[state, action, goal]` counts the rewards heard, whose `variances` these are.
     `unexplored` is the share of legal actions, in the states met, that were never tried. `measured` is empty unless
     real episodes contradicted the model; it then holds the policies that were tried, with the returns that they got.
     """

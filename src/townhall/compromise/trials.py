@@ -1,49 +1,76 @@
 """Candidate policies on trial in real episodes, which both sharpens the model where it matters and tests it."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
-from .members import UNKNOWN, Member
+from ..compiling import compiled
+from .members import UNKNOWN, Member, pack
 from .model import Model
 
 _ENOUGH = 5  # episodes before a mean counts
+
+
+class Candidates(NamedTuple):
+    """The members now on trial, for compiled code. The last two arrays are views of those in `Trials`."""
+
+    plans: np.ndarray
+    schedule: np.ndarray
+    tallies: np.ndarray
+    strayed: np.ndarray
+
+
+@compiled
+def least_played(candidates: Candidates) -> int:
+    chosen = 0
+    for member in range(len(candidates.tallies)):
+        if candidates.tallies[member, 0] < candidates.tallies[chosen, 0]:
+            chosen = member
+    return chosen
+
+
+@compiled
+def planned_action(candidates: Candidates, member: int, step: int, state: int) -> int:
+    if state >= candidates.plans.shape[1]:
+        return UNKNOWN
+    return candidates.plans[candidates.schedule[member, min(step, candidates.schedule.shape[1] - 1)], state]
+
+
+@compiled
+def score(candidates: Candidates, member: int, returns: np.ndarray) -> None:
+    tally = candidates.tallies[member]
+    tally[0] += 1
+    for goal in range(len(returns)):
+        tally[1 + goal] += returns[goal]
+        tally[1 + len(returns) + goal] += returns[goal] ** 2
 
 
 class Trials:
     """`tallies[member]` holds the episodes played, each goal's summed return, and its summed squared return.
 
     A member has `strayed` if it met a state that it had no action for; the model cannot say what it should get.
+    Those from `first` on are on trial now.
     """
 
     def __init__(self, goals: int) -> None:
         self.members: list[Member] = []
-        self.tallies = np.zeros((0, 1 + 2 * goals))
-        self.current, self.strayed = np.zeros(0, int), np.zeros(0, bool)
-        self.units = np.ones(goals)
+        self.tallies, self.strayed = np.zeros((0, 1 + 2 * goals)), np.zeros(0, bool)
+        self.units, self.first = np.ones(goals), 0
 
     def enter(self, members: list[Member], model: Model, units: np.ndarray) -> None:
         """Put these on trial in place of the last ones, whose tallies stay."""
-        self.current = len(self.members) + np.arange(len(members))
+        self.first = len(self.members)
         self.members += [replace(each, plans=np.where(model.known, each.plans, UNKNOWN)) for each in members]
         self.tallies = np.vstack([self.tallies, np.zeros((len(members), self.tallies.shape[1]))])
         self.units, self.strayed = units, np.r_[self.strayed, np.zeros(len(members), bool)]
 
-    def least_played(self) -> int:
-        return int(self.current[self.tallies[self.current, 0].argmin()])
-
-    def action(self, member: int, step: int, state: int, legal: np.ndarray | None) -> int:
-        plans, schedule = self.members[member].plans, self.members[member].schedule
-        if state < plans.shape[1]:
-            action = plans.item(schedule.item(min(step, len(schedule) - 1)), state)
-            if action != UNKNOWN and (legal is None or legal[action]):
-                return action
-        self.strayed[member] = True
-        return UNKNOWN
-
-    def score(self, member: int, returns: np.ndarray) -> None:
-        self.tallies[member] += np.concatenate(([1.0], returns, returns**2))
+    def candidates(self) -> Candidates:
+        plans = schedule = np.zeros((0, 0), np.int32)
+        if current := self.members[self.first :]:
+            plans, schedule = pack(current, np.ones(current[0].plans.shape[1], bool))
+        return Candidates(plans.astype(np.int32), schedule, self.tallies[self.first :], self.strayed[self.first :])
 
     def measured(self, model_returns: np.ndarray) -> tuple[Member, ...]:
         """The members with their real returns, if those contradict `model_returns[member, goal]`; else nothing."""
@@ -61,13 +88,18 @@ class Trials:
         return tuple(replace(self.members[index], returns=mean) for index, mean in zip(played, means, strict=True))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        arrays = {"tallies": self.tallies, "current": self.current, "strayed": self.strayed, "units": self.units}
+        arrays = {
+            "tallies": self.tallies,
+            "first": np.array([self.first]),
+            "strayed": self.strayed,
+            "units": self.units,
+        }
         for index, member in enumerate(self.members):
             arrays |= {f"{name}_{index}": array for name, array in vars(member).items()}
         return arrays
 
     def restore(self, arrays: dict[str, np.ndarray]) -> None:
-        self.tallies, self.current, self.units = arrays["tallies"], arrays["current"], arrays["units"]
+        self.tallies, self.first, self.units = arrays["tallies"], int(arrays["first"][0]), arrays["units"]
         self.strayed = arrays["strayed"]
         self.members = [
             Member(*(arrays[f"{name}_{index}"] for name in ("plans", "schedule", "returns")))

@@ -72,15 +72,20 @@ def _sampling_noise(
     """How much of each goal's lead over random could be luck: none, if an F-test shows that actions matter to it."""
     model, evidence = planner.model, planner.model.evidence
     assert evidence
-    visits, noise = evidence.visits, np.zeros(model.goals)
-    spare, contrasts = np.maximum(visits - 1, 0).sum(), np.count_nonzero(visits) - model.known.sum()
+    noise = np.zeros(model.goals)
 
     def variances(goal: int, values: np.ndarray) -> np.ndarray:
         """Of each action's reward plus the value that follows."""
         means = model.moves @ values
-        return evidence.variances[:, :, goal] + np.maximum(model.moves @ values**2 - means**2, 0).reshape(visits.shape)
+        return evidence.variances[:, :, goal] + np.maximum(model.moves @ values**2 - means**2, 0).reshape(
+            model.usable.shape
+        )
 
-    for goal, member in enumerate(own if spare and contrasts else ()):
+    for goal, member in enumerate(own):
+        visits = evidence.visits[:, :, goal]
+        spare, contrasts = np.maximum(visits - 1, 0).sum(), np.count_nonzero(visits) - visits.any(axis=1).sum()
+        if not (spare and contrasts):
+            continue
         values = planner.solve_chain(chain, min(planner.discount, 0.999), gains[:, goal])
         by_chance = model.rewards[:, :, goal] + planner.ahead(values)
         means = (visits * by_chance).sum(axis=1) / np.maximum(visits.sum(axis=1), 1)

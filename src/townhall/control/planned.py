@@ -1,20 +1,23 @@
 """The compromise where states can be counted: learn a model, solve it, and run its plans."""
 
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
 from ..choice.preferences import Preferences
-from ..choice.streams import new_stream
 from ..compromise.learner import ModelLearner
 from ..compromise.model import Model
 from ..compromise.solving import Solution, solve
+from ..compromise.stepping import step_kernel
+from ..learning.addressing import has_room
 from ..learning.design import Design
-from ..learning.mind import GOING, Lottery
+from ..learning.mind import FULL, Lottery
 from ..learning.population import AGENT, Population, reindexed
 from ..learning.settings import Settings
-from ..learning.stepper import MASKED, NUMBER_ONLY, OBSERVE, TERMINATED, TRUNCATED, Inbox, Stepper
+from ..learning.stepper import MASKED, Inbox, Stepper
+from ..lowlevel import Pinned
 from .outcome import Findings, Outcome, Points
 
 
@@ -104,7 +107,10 @@ def _findings(found: Solution, signs: np.ndarray) -> Findings:
 
 
 class ModelBrain:
-    """Explores on purpose, and keeps a model of what it has seen."""
+    """Explores on purpose, and keeps a model of what it has seen. `stepper.population` numbers the states.
+
+    After changing that population, as in freezing a goal, call `stepper.refresh`.
+    """
 
     def __init__(
         self,
@@ -114,36 +120,76 @@ class ModelBrain:
         preferences: Preferences,
         max_steps: int | None,
     ) -> None:
-        design = numbers.design
-        self.stepper, self.inbox, self.grid, self.preferences = Stepper(numbers, inbox, grid), inbox, grid, preferences
-        seed = int(new_stream(numbers.seed, numbers.runs[0], AGENT)[0])
-        self.learner = ModelLearner(
-            design.actions,
-            len(design.seats),
-            design.seats[0].gamma,
-            seed,
-            numbers.settings.steps,
-            max_steps,
-            preferences,
-        )
-        self._signs = signs_in(design) if any(seat.minimize for seat in design.seats) else None
-        self._state = 0
+        design, stream = numbers.design, numbers.streams(AGENT, 0)[0]
+        self.stepper = Stepper(numbers, inbox, grid)
+        gamma, steps = design.seats[0].gamma, numbers.settings.steps
+        self.learner = ModelLearner(design.actions, gamma, stream, steps, max_steps, preferences)
+        self._pin()
+
+    @property
+    def grid(self) -> np.ndarray:
+        return self.stepper.grid
 
     def call(self, flags: int, action: int = 0) -> int:
-        number = self.stepper.call(flags | NUMBER_ONLY)
-        if number < 0:
-            return number
-        if flags & OBSERVE:
-            rewards = self.inbox.rewards[:-1] if self._signs is None else self.inbox.rewards[:-1] * self._signs
-            self.learner.observe(
-                self._state, action, rewards, number - 1, flags & TERMINATED != 0, flags & TRUNCATED != 0
-            )
-            return GOING
-        self._state = number - 1
-        return self.learner.act(number - 1, self.inbox.legal if flags & MASKED else None)
+        if self._mind is not self.stepper.mind:
+            self._pin()
+        answer = self._step(self._address, flags, action)
+        if answer != FULL:
+            return answer
+        stepper, numbers = self.stepper, self.stepper.population
+        if flags & MASKED and not numbers.design.masked:
+            numbers.use_masks()
+            stepper.refresh()
+        elif not has_room(numbers.rules(), stepper.mind, stepper.desk):
+            numbers.grow()
+            stepper.refresh()
+        else:
+            self.learner.catch_up()
+        self._pin()
+        return self.call(flags, action)
+
+    def end_episode(self) -> None:
+        """The episode is given up. That says nothing of a time limit, or of what its last action does."""
+        self.learner.end_episode()
+
+    def regoal(
+        self, kept: Sequence[int | None], design: Design, inbox: Inbox, grid: np.ndarray, preferences: Preferences
+    ) -> None:
+        """Go on with the goals of `design`. `kept[goal]` is the place that it had, or None if it is new."""
+        old = self.stepper.population
+        numbers = numbering(replace(design, masked=old.design.masked), old.settings, old.seed, old.runs[0])
+        numbers.minds = numbers.minds._replace(lookup=old.minds.lookup, masks=old.minds.masks)
+        numbers.minds.run["keys"] = old.minds.run["keys"]
+        numbers.minds.run["used"][..., 1] = old.minds.run["used"][..., 1]
+        self.stepper = Stepper(numbers, inbox, grid)
+        self.learner.regoal(kept, np.array([seat.learns for seat in design.seats]), preferences)
+        self._pin()
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        """All that `restore` needs to run on exactly as this brain would, apart from `stepper.population`."""
+        return self.learner.snapshot()
+
+    def restore(self, snapshot: dict[str, np.ndarray]) -> None:
+        self.learner.restore(snapshot)
+        self.stepper.refresh()
+        self._pin()
 
     def planned(self) -> Planned:
         return Planned(self.stepper.population, self.learner.model())
 
     def outcome(self, best: Any = None, random: Any = None) -> Outcome:
-        return self.planned().compromise(self.preferences, best, random)
+        return self.planned().compromise(self.learner.preferences, best, random)
+
+    def _pin(self) -> None:
+        stepper, self._mind = self.stepper, self.stepper.mind
+        numbering = stepper.population.rules(), stepper.mind, stepper.desk, stepper.inbox, stepper.grid
+        self._pinned = Pinned((*numbering, np.zeros(len(stepper.grid), np.int64), self.learner.book))
+        self._address, self._step = self._pinned.address, step_kernel(self._pinned.kind)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy must not keep the original's addresses, and needs its own views of the arrays."""
+        return {"stepper": self.stepper, "learner": self.learner}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.restore(self.snapshot())
