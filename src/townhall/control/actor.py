@@ -51,8 +51,8 @@ class Actor:
         if action < 0:
             raise self._fault(action, observation)
         self._taken = action
-        if self._paying.calls_functions:
-            self._last_seen = copy.copy(observation)  # the world may reuse its array
+        # A reward function is given this observation after the step, when the world may have reused its array.
+        self._last_seen = _kept(observation) if self._paying.calls_functions else observation
         return self._actions.label(action) if self._labelled else action
 
     def observe(
@@ -135,3 +135,9 @@ class Actor:
             return f"{found}, but was a whole number at first. Give it as a float from the start, or give its space."
         low, high = grid[index, [LOW, HIGH]]
         return f"{found}; it must be " + ("within ±2**53." if high == LARGEST else f"from {low:.0f} to {high:.0f}.")
+
+
+def _kept(observation: Any) -> Any:
+    if isinstance(observation, dict):
+        return {key: _kept(part) for key, part in observation.items()}
+    return observation.copy() if isinstance(observation, np.ndarray | list) else copy.copy(observation)

@@ -1,37 +1,32 @@
 """An agent for your own loop: ask it for an action, and tell it what happened."""
 
-import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from os import PathLike
+from typing import Any
 
 import numpy as np
 
+from ..archives import Format
 from ..choice.arbiters import Arbiter
 from ..choice.explorers import Explorer
 from ..choice.step_sizes import StepSize
-from ..choice.streams import new_stream, settle_seed
-from ..errors import InputError, whole
-from ..learning.design import Design
+from ..choice.streams import settle_seed
+from ..errors import InputError, per_goal, unknown, whole
 from ..learning.goals import Goal, Source, goals_of
-from ..learning.mind import ARBITRATED, MIXED
-from ..learning.population import TICKET, Population
 from ..learning.settings import Settings
-from ..learning.stepper import OBSERVE, Stepper
 from ..learning.tiles import fitted_grid, plain_grid
 from .actions import Actions
-from .actor import Actor
-from .designing import design_for, preferences_for
+from .brains import Recipe, suits_a_model
+from .designing import preferences_for
+from .learner import LearningActor
 from .observations import ObservationReader
-from .outcome import Outcome
 from .policy import Policy
-from .rewards import RewardReader
-from .warm_up import WarmUp, warm_up_length
 
-if TYPE_CHECKING:
-    from ..choice.preferences import Preferences
+AGENT = Format("agent", 1)
 
 
-class Agent(Actor):
+class Agent(LearningActor):
     """Learns what each of its `goals` wants, and chooses among `actions` by `method`.
 
     `goals` are `Goal`s or names. `actions` is a count, a list or a Gymnasium space; by default, all that the goals
@@ -70,129 +65,136 @@ class Agent(Actor):
         seed: int | None = None,
     ) -> None:
         seated = goals_of(goals)
-        settings = Settings.of(method, gamma, steps, explorer, step_size, bootstrap, w_after, bins, lottery)
-        max_steps = None if max_steps is None else whole("max_steps", max_steps, 1)
-        preferences = preferences_for(seated, priorities, tolerances, floors)
-        offered = Actions.of(_all_actions(seated) if actions is None else actions)
-        self._set_up(seated, offered, settings, preferences, settle_seed(seed), 0, observation_space, max_steps, score)
+        names = [goal.name for goal in seated]
+        given = {"priorities": priorities, "tolerances": tolerances, "floors": floors}
+        self._wishes = {key: dict(zip(names, per_goal(key, given[key], names, None), strict=True)) for key in given}
+        recipe = Recipe(
+            Settings.of(method, gamma, steps, explorer, step_size, bootstrap, w_after, bins, lottery),
+            preferences_for(seated, **self._wishes),
+            settle_seed(seed),
+            space=observation_space,
+            max_steps=None if max_steps is None else whole("max_steps", max_steps, 1),
+            score=score,
+        )
+        super().__init__(seated, Actions.of(_all_actions(seated) if actions is None else actions), recipe)
 
-    @classmethod
-    def for_run(cls, *checked: Any) -> "Agent":
-        """For experiments, from the arguments of `_set_up`."""
-        agent = cls.__new__(cls)
-        agent._set_up(*checked)
-        return agent
-
-    def _set_up(
-        self,
-        goals: Sequence[Goal],
-        actions: Actions,
-        settings: Settings,
-        preferences: "Preferences",
-        seed: int,
-        run: int,
-        space: Any,
-        max_steps: int | None,
-        score: Source,
-    ) -> None:
-        super().__init__(actions, reward_reader(goals, settings, score))
-        self.settings, self.seed = settings, seed
-        self._preferences, self._run, self._space, self._max_steps = preferences, run, space, max_steps
-        blind = ObservationReader([Goal(goal.name, actions=goal.actions) for goal in goals], (), {})
-        self._design(blind, plain_grid([])).check(settings.method, settings.bootstrap == "shared")
+    @property
+    def seed(self) -> int:
+        return self._recipe.seed
 
     def policy(self) -> Policy:
         """What has been learned so far, as a policy that does not explore. The agent can go on learning."""
         return self.policy_of(self.outcome())
 
-    def outcome(self, best: Any = None, random: Any = None) -> Outcome:
-        brain = self.learned()
-        return Outcome(brain.population.copy()) if isinstance(brain, Stepper) else brain.outcome(best, random)
+    def reset(self) -> None:
+        """Say that a new episode starts, if the last `observe` did not."""
+        self._taken = -1
+        if not self.warming_up:
+            self._brain.end_episode()
 
-    def policy_of(self, outcome: Outcome) -> Policy:
-        return Policy(outcome.population, self._seeing, self._grid(), self._actions, outcome.findings)
+    def freeze(self, name: str, frozen: bool = True) -> None:
+        """Stop a goal's learning, or with `frozen=False` let it go on. It still has its say."""
+        place = self._place(name)
+        self._regoal([replace(goal, frozen=frozen) if at == place else goal for at, goal in enumerate(self.goals)])
 
-    def learned(self) -> Any:
-        """The brain; during the warm-up, one made from the steps so far."""
+    def remove_goal(self, name: str) -> None:
+        """The other goals keep what they learned. A reward given as a sequence is one entry shorter from now on."""
+        place = self._place(name)
+        self._regoal([goal for at, goal in enumerate(self.goals) if at != place])
+
+    def add_goal(
+        self,
+        goal: Goal | str,
+        *,
+        priority: float | None = None,
+        tolerance: float | None = None,
+        floor: float | None = None,
+        examples: Sequence[Any] = (),
+    ) -> None:
+        """Add a goal after the others, which keep what they learned.
+
+        If it sees real numbers that no goal saw before, give `examples`: observations that show their range.
+        """
+        goals = goals_of([*self.goals, goal])
+        wishes = zip(self._wishes.items(), (priority, tolerance, floor), strict=True)
+        self._regoal(goals, {key: old | {goals[-1].name: new} for (key, old), new in wishes}, examples)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Keep all that it knows, whole or not at all, to go on learning after `restore`."""
+        layout, arrays = self.snapshot()
+        AGENT.write(path, {"made of": self._made_of(), "observation": layout}, arrays)
+
+    def restore(self, path: str | PathLike[str]) -> None:
+        """Take up what an agent with the same goals, actions and method saved. The next call is `act`."""
+        with AGENT.read(path) as (description, arrays):
+            for part, own in self._made_of().items():
+                if description["made of"][part] != own:
+                    raise InputError(f"{path} was saved with {part} {description['made of'][part]}, not {own}.")
+            self.resume(description["observation"], arrays)
+
+    def _made_of(self) -> dict[str, Any]:
+        settings = self._recipe.settings
+        views = [
+            goal.name + ("" if goal.view is None or callable(goal.view) else str(goal.view)) for goal in self.goals
+        ]
+        return {
+            "the goals": views,
+            "actions": self._actions.count,
+            "method": settings.method.name,
+            "gamma": settings.gamma,
+        }
+
+    def _place(self, name: str) -> int:
+        names = [goal.name for goal in self.goals]
+        if name not in names:
+            raise unknown("goal", name, names)
+        return names.index(name)
+
+    def _regoal(self, goals: Sequence[Goal], wishes: Any = None, examples: Sequence[Any] = ()) -> None:
+        """Everything that can fail comes before anything is changed."""
+        if self._taken >= 0:
+            raise InputError("Change goals between steps: call observe() or reset() first.")
+        names, before = [goal.name for goal in goals_of(goals)], [goal.name for goal in self.goals]
+        wishes = {key: {name: old[name] for name in names} for key, old in (wishes or self._wishes).items()}
+        recipe = replace(self._recipe, preferences=preferences_for(goals, **wishes))
+        self._check(goals)
         if not self._started:
-            raise InputError("Nothing has been learned yet: call act() and observe() first.")
-        if not isinstance(self._brain, _WarmingUp):
-            return self._brain
-        brain = self._new_brain(self._grid())
-        self._brain.replay(brain)
-        return brain
+            self._recipe, self._wishes, self._paying = recipe, wishes, self._reward_reader(goals)
+            return
+        old_grid, brain = self._grid(), self.learned()
+        seeing = self._seeing.for_goals(goals, examples[0] if len(examples) else self._last_seen, recipe.space)
+        grid = self._grid_for(seeing, old_grid, examples)
+        design, old = self._design(seeing, grid), brain.stepper.population.design
+        design = replace(design, tilings=old.tilings if old.tilings > 1 else design.tilings)
+        design.check(recipe.settings.method, recipe.settings.bootstrap == "shared")
+        same_states = [design.senses[sense] for sense in design.whole] == [old.senses[sense] for sense in old.whole]
+        if old.planned and not (same_states and suits_a_model(design, grid, None)):
+            raise InputError(
+                "The compromise has learned a model of this world, which could not be kept with these goals: they "
+                "change what counts as a state, or bring a discount or values of their own. Make a new Agent, or "
+                "use a method such as w-learning."
+            )
+        self._recipe, self._wishes, self._paying = recipe, wishes, self._reward_reader(goals)
+        kept = [before.index(name) if name in before else None for name in names]
+        brain.regoal(kept, design, self._open_inbox(seeing), grid, recipe.preferences)
+        self._brain = brain
 
-    def _grid(self) -> np.ndarray:
-        if isinstance(self._brain, _WarmingUp):
-            return fitted_grid(self._seeing.features, self._brain.samples(), self.settings.bins)
-        return self._brain.grid
-
-    def _start(self, observation: Any) -> None:
-        seeing = ObservationReader.of(self.goals, observation, self._space)
-        inbox, grid = self._open_inbox(seeing), plain_grid(seeing.features)
-        if any(feature.real for feature in seeing.features):
-            self._brain = _WarmingUp(self, inbox, grid)
-        else:
-            self._brain = self._new_brain(grid)
-        self._started = True
-
-    def _design(self, seeing: ObservationReader, grid: np.ndarray) -> Design:
-        return design_for(seeing, grid, self._actions, self.settings.gamma, self._paying.score is not None)
-
-    def _new_brain(self, grid: np.ndarray) -> Any:
-        design, settings = self._design(self._seeing, grid), self.settings
-        if settings.method.family != MIXED:
-            return Stepper(Population(design, settings, self.seed, [self._run]), self._inbox, grid)
-        if self._suits_a_model(design, grid):
-            from .planned import ModelBrain, numbering
-
-            numbers = numbering(design, settings, self.seed, self._run)
-            return ModelBrain(numbers, self._inbox, grid, self._preferences, self._max_steps)
-        from .contest import ContestBrain
-
-        return ContestBrain(
-            design, settings, self.seed, self._run, self._inbox, grid, self._preferences, self._max_steps
-        )
-
-    def _suits_a_model(self, design: Design, grid: np.ndarray) -> bool:
-        """Not where states cannot be counted, or where the goals' own views are the way to cope with their number."""
-        if (grid[:, :1] != 1).any() or design.tilings > 1 or any(seat.supplied for seat in design.seats):
-            return False
-        narrowed = all(seat.view != design.whole for seat in design.seats)
-        return len({seat.gamma for seat in design.seats}) == 1 and not (narrowed and count_states(self._space) > 1_000)
-
-
-class _WarmingUp(WarmUp):
-    def __init__(self, agent: Agent, inbox: Any, grid: np.ndarray) -> None:
-        super().__init__(inbox, grid, new_stream(agent.seed, agent._run, TICKET, 1))
-        self.agent, self.length = agent, warm_up_length(agent.settings.steps)
-
-    def call(self, flags: int, action: int = 0) -> int:
-        answer = super().call(flags, action)
-        if flags & OBSERVE and self.steps >= self.length:
-            self.agent._brain = self.agent.learned()
-        return answer
-
-
-def reward_reader(goals: Sequence[Goal], settings: Settings, score: Source) -> RewardReader:
-    """A one-step rule needs no reward for a goal that does not learn."""
-    needless = settings.method.family == ARBITRATED and not settings.method.sole
-    return RewardReader(goals, score, [goal.name for goal in goals if goal.values is not None and needless])
-
-
-def count_states(space: Any) -> float:
-    """How many observations a Gymnasium space holds; 0 if there is none."""
-    if space is None:
-        return 0
-    if hasattr(space, "spaces"):
-        parts = space.spaces.values() if isinstance(space.spaces, dict) else space.spaces
-        return math.prod(map(count_states, parts))
-    if hasattr(space, "low"):
-        sizes = space.high.astype(float) - space.low + 1 if space.dtype.kind != "f" else np.inf
-    else:
-        binary = type(space).__name__ == "MultiBinary"
-        sizes = np.full(space.shape, 2) if binary else getattr(space, "nvec", getattr(space, "n", np.inf))
-    return math.prod(np.ravel(sizes).astype(float).tolist())
+    def _grid_for(self, seeing: ObservationReader, old_grid: np.ndarray, examples: Sequence[Any]) -> np.ndarray:
+        known = dict(zip(self._seeing.features, old_grid, strict=True))
+        grid = plain_grid(seeing.features)
+        if any(feature.real and feature not in known for feature in seeing.features):
+            if len(examples) < 2:
+                raise InputError(
+                    "The new goal sees real numbers of its own: give examples=, some typical observations."
+                )
+            samples = []
+            for example in examples:
+                seeing.read(example)
+                samples.append(seeing.row.copy())
+            grid = fitted_grid(seeing.features, np.array(samples), self._recipe.settings.bins)
+        for place, feature in enumerate(seeing.features):
+            grid[place] = known.get(feature, grid[place])
+        return grid
 
 
 def _all_actions(goals: Sequence[Goal]) -> list[Any]:

@@ -39,7 +39,7 @@ def seat_for(goal: Goal, view: tuple[int, ...], actions: Actions, gamma: float) 
         goal.strength,
         goal.minimize,
         own if 0 < len(own) < actions.count else None,
-        learns=goal.values is None,
+        learns=goal.values is None and not goal.frozen,
         supplied=goal.values is not None,
     )
 

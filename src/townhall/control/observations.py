@@ -14,25 +14,29 @@ from ..errors import InputError, WrongType, unknown
 from ..learning.design import text_bits
 from ..learning.goals import Goal
 from ..learning.tiles import Feature
+from .rewards import packer
 
 MOST_FEATURES = 4_096
-_LABELS = (str, bytes, enum.Enum, type(None))
+_NUMBERS = int, float, np.integer, np.floating, np.bool_
+_LABELS = str, bytes, enum.Enum, type(None)
+_SEQUENCES = tuple, list, np.ndarray
+_MAPPINGS = dict, Mapping
 
 
 def flatten(value: Any) -> list[Any]:
+    if isinstance(value, _NUMBERS):
+        return [value]
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
         return value.ravel().tolist()
-    if isinstance(value, int | float | np.number | np.bool_):
-        return [value]
-    if isinstance(value, Mapping):
-        return [number for key in sorted(value, key=str) for number in flatten(value[key])]
-    if isinstance(value, tuple | list | np.ndarray):
-        return [number for part in value for number in flatten(part)]
     if isinstance(value, _LABELS):
         return [_code(str(value))]
+    if isinstance(value, _SEQUENCES):
+        return [number for part in value for number in flatten(part)]
+    if isinstance(value, _MAPPINGS):
+        return [number for key in sorted(value, key=str) for number in flatten(value[key])]
     if isinstance(value, set | frozenset):
         return [_code(str(sorted(map(flatten, value))))]
-    if hasattr(value, "__array__"):
+    if hasattr(value, "__array__") and not isinstance(value, np.generic):
         return flatten(np.asarray(value))
     raise WrongType(
         f"An observation is made of numbers, text, arrays, tuples and dicts, not of {type(value).__name__}. "
@@ -120,11 +124,11 @@ class ObservationReader:
         self.features = [*own, *(feature for features in derived.values() for feature in features)]
         _check_size(len(self.features))
         self.views = [self._view(goal) for goal in goals]
-        self.whole = tuple(range(len(self.features)))
+        self.whole = tuple(range(len(own) or len(self.features)))  # views add nothing to what they were made from
         self.row = np.zeros(len(self.features))
         self._functions = [goal.view for name in derived for goal in goals if goal.name == name]
         self._plain = not self._functions and bool(own)
-        self._pack, self._bytes = struct.Struct(f"{len(self.row)}d").pack_into, self.row.data
+        self.__setstate__({})
 
     @classmethod
     def of(cls, goals: Sequence[Goal], example: Any, space: Any = None) -> "ObservationReader":
@@ -138,6 +142,26 @@ class ObservationReader:
         own = features_of_example(example) if space is None else features_of_space(space)
         return cls(goals, own, derived, sorted(map(str, example)) if isinstance(example, Mapping) else None)
 
+    def layout(self) -> dict[str, Any]:
+        """As plain data, for `with_layout`."""
+        derived = {name: [vars(feature) for feature in features] for name, features in self.derived.items()}
+        return {"own": [vars(feature) for feature in self.own], "derived": derived, "keys": self.keys}
+
+    @classmethod
+    def with_layout(cls, goals: Sequence[Goal], layout: Mapping[str, Any]) -> "ObservationReader":
+        derived = {name: [Feature(**feature) for feature in features] for name, features in layout["derived"].items()}
+        return cls(goals, [Feature(**feature) for feature in layout["own"]], derived, layout["keys"])
+
+    def for_goals(self, goals: Sequence[Goal], example: Any, space: Any) -> "ObservationReader":
+        """For other goals, with the features that this one has for any that stay."""
+        known = [goal.name in self.derived if callable(goal.view) else self.own or goal.values for goal in goals]
+        newcomers = [goal for goal, is_known in zip(goals, known, strict=True) if not is_known]
+        if newcomers and example is None:
+            raise InputError("To add a goal that sees something new, give examples=, with at least one observation.")
+        added = ObservationReader.of(newcomers, example, space)
+        derived = {name: found for name, found in self.derived.items() if any(goal.name == name for goal in goals)}
+        return ObservationReader(goals, self.own or added.own, derived | added.derived, self.keys or added.keys)
+
     def fresh(self) -> "ObservationReader":
         """The same, with a row of its own."""
         return ObservationReader(self.goals, self.own, self.derived, self.keys)
@@ -147,12 +171,14 @@ class ObservationReader:
         try:
             if self._plain:  # most observations take one of these short ways
                 if kind is int:
-                    return self._pack(self._bytes, 0, observation)
+                    return self._pack(observation)
                 if kind is np.ndarray and observation.ndim == 1:
-                    return self._pack(self._bytes, 0, *observation.tolist())
+                    return self._pack(*observation.tolist())
                 if kind is tuple:
-                    return self._pack(self._bytes, 0, *observation)
-        except (struct.error, TypeError):
+                    return self._pack(*observation)
+                if kind is dict and len(observation) == len(self.keys or ()):
+                    return self._pack(*map(observation.__getitem__, self.keys or ()))
+        except (struct.error, TypeError, KeyError):
             pass
         numbers = flatten(observation) if self.own else []
         if self.keys is not None and (
@@ -166,8 +192,14 @@ class ObservationReader:
                 f"An observation{' and its views' if self._functions else ''} must always hold as many values as at "
                 f"first, {len(self.row)}, but {observation!r} gives {len(numbers)}."
             )
-        self.row[:] = numbers
-        return None
+        return self._pack(*numbers)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_pack"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._pack = packer(self.row)
 
     def _view(self, goal: Goal) -> tuple[int, ...]:
         if goal.values is not None:

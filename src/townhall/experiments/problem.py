@@ -9,7 +9,7 @@ import numpy as np
 
 from ..choice.preferences import Preferences
 from ..control.actions import Actions
-from ..control.agent import count_states
+from ..control.brains import count_states
 from ..control.designing import preferences_for
 from ..control.observations import ObservationReader
 from ..control.policy import Policy

@@ -38,6 +38,7 @@ class Goal:
     - `minimize`: its reward is a cost.
     - `values`: a function from an observation to a value for each action, such as a trained network, to use in place
       of learning.
+    - `frozen`: it learns no more; see `Agent.freeze`.
     """
 
     name: str
@@ -49,6 +50,7 @@ class Goal:
     strength: float = 1.0
     minimize: bool = False
     values: Callable[[Any], Any] | None = None
+    frozen: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:

@@ -51,7 +51,7 @@ class Population:
         self.minds.run["used"] = used
         self._apply_settings()
         self.seat_voices()
-        self.together = bool(self.rules().plain and banks == 1 and len({seat.view for seat in seats}) == 1)
+        self.together = bool(self.rules().plain and banks == 1 and seats[0].view and len({s.view for s in seats}) == 1)
         self.grow(by=1)
         self._fill_start_values()
 
@@ -191,16 +191,15 @@ class Population:
         radix, rows, starts, placed = [], len(seats), {}, Counter[tuple[int, ...]]()
         for voice, view in enumerate(views):
             states = design.states_in(view)
-            if states and view not in starts:
+            if states and view and view not in starts:  # a voice that sees nothing needs only its blank row
                 starts[view] = rows
                 rows += states * views.count(view)
             placed[view] += 1
-            first = starts[view] + placed[view] - 1 if states else 0
+            first = starts[view] + placed[view] - 1 if states and view else voice
             radix.append(
                 design.dense_radix(view, views.count(view), first) if states else design.hashed_radix(view, voice)
             )
-            # A voice that sees nothing has one row, so it serves as its blank one.
-            voices["blank"][:, voice] = voice if view else first
+        voices["blank"][:, :-1] = range(len(seats))
         states = design.states_in(design.whole)
         radix.append(design.dense_radix(design.whole, 1, 0) if states else design.hashed_radix(design.whole, -1))
         voices["dense"] = [design.states_in(view) is not None for view in (*views, design.whole)]
@@ -222,7 +221,7 @@ class Population:
         for voice, seat in enumerate(self.voices):
             if (blank := self.blank_row(seat)).any():
                 rows[:, voice] = blank
-                if states := self.design.states_in(seat.view):
+                if seat.view and (states := self.design.states_in(seat.view)):
                     first, stride = int(self.radix[voice, -1]), sum(other.view == seat.view for other in self.voices)
                     rows[:, first : first + states * stride : stride] = blank
 

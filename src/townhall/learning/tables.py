@@ -34,13 +34,14 @@ def restore_tables(population: Population, arrays: dict[str, Array]) -> None:
     lottery = Lottery(*(arrays[f"lottery.{name}"] for name in Lottery._fields))
     members, dense = len(lottery.shares), arrays["dense"] > 0
     laid_out = minds.run["used"][0, 0]
+    furthest = [*((sense.size or 1) - 1 for sense in design.senses), 1]
     sound = (
         values.shape[1:] == (population.banks, design.actions)
         and len(values) >= laid_out[0]
         and states >= laid_out[1]
         and np.array_equal(dense, minds.voices["dense"][0] > 0)
         and arrays["radix"].shape == population.radix.shape
-        and (arrays["radix"][dense] == population.radix[dense]).all()
+        and (arrays["radix"].astype(float) @ furthest < [*[len(values)] * voices, states])[dense].all()
         and (arrays["blank"] < len(values)).all()
         and (entries[:, 1] < max(len(values), states)).all()
         and lottery.weights.shape == (members, voices)
