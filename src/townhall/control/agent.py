@@ -162,13 +162,15 @@ class Agent(LearningActor):
             self._recipe, self._wishes, self._paying = recipe, wishes, self._reward_reader(goals)
             return
         old_grid, brain = self._grid(), self.learned()
+        if self._last_seen is None and not len(examples) and not set(names) <= set(before):
+            raise InputError("To add a goal now, give examples=, with at least one observation; or act once first.")
         seeing = self._seeing.for_goals(goals, examples[0] if len(examples) else self._last_seen, recipe.space)
         grid = self._grid_for(seeing, old_grid, examples)
         design, old = self._design(seeing, grid), brain.stepper.population.design
         design = replace(design, tilings=old.tilings if old.tilings > 1 else design.tilings)
         design.check(recipe.settings.method, recipe.settings.bootstrap == "shared")
         same_states = [design.senses[sense] for sense in design.whole] == [old.senses[sense] for sense in old.whole]
-        if old.planned and not (same_states and suits_a_model(design, grid, None)):
+        if old.planned and not (same_states and suits_a_model(design, grid, sprawling=False)):
             raise InputError(
                 "The compromise has learned a model of this world, which could not be kept with these goals: they "
                 "change what counts as a state, or bring a discount or values of their own. Make a new Agent, or "

@@ -18,8 +18,6 @@ from ..learning.stepper import Inbox, Stepper
 from .actor import Brain
 from .outcome import Outcome
 
-_MOST_STATES_WITH_VIEWS = 1_000
-
 
 @dataclass(frozen=True)
 class Recipe:
@@ -79,11 +77,11 @@ class PlainBrain(Stepper):
         pass
 
 
-def new_brain(recipe: Recipe, design: Design, inbox: Inbox, grid: np.ndarray) -> Learner:
+def new_brain(recipe: Recipe, design: Design, inbox: Inbox, grid: np.ndarray, sprawling: bool) -> Learner:
     settings, seed, run = recipe.settings, recipe.seed, recipe.run
     if settings.method.family != MIXED:
         return PlainBrain(Population(design, settings, seed, [run]), inbox, grid)
-    if suits_a_model(design, grid, recipe.space):
+    if suits_a_model(design, grid, sprawling):
         from .planned import ModelBrain, numbering
 
         return ModelBrain(numbering(design, settings, seed, run), inbox, grid, recipe.preferences, recipe.max_steps)
@@ -92,10 +90,10 @@ def new_brain(recipe: Recipe, design: Design, inbox: Inbox, grid: np.ndarray) ->
     return ContestBrain(design, settings, seed, run, inbox, grid, recipe.preferences, recipe.max_steps)
 
 
-def suits_a_model(design: Design, grid: np.ndarray, space: Any) -> bool:
-    """Not where states cannot be counted, or where the goals' own views are the way to cope with their number."""
+def suits_a_model(design: Design, grid: np.ndarray, sprawling: bool) -> bool:
+    """Not where states cannot be counted, or where the goals' own views are the way to cope with `sprawling` ones."""
     if (grid[:, :1] != 1).any() or design.tilings > 1 or any(seat.supplied for seat in design.seats):
         return False
     narrowed = all(seat.view != design.whole for seat in design.seats)
     one_discount = len({seat.gamma for seat in design.seats}) == 1
-    return one_discount and not (narrowed and count_states(space) > _MOST_STATES_WITH_VIEWS)
+    return one_discount and not (narrowed and sprawling)

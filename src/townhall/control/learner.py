@@ -10,16 +10,17 @@ from ..choice.streams import new_stream
 from ..errors import InputError
 from ..learning import snapshots
 from ..learning.design import Design
-from ..learning.goals import Goal
+from ..learning.goals import Goal, Source
 from ..learning.mind import ARBITRATED
 from ..learning.population import TICKET
+from ..learning.settings import Settings
 from ..learning.stepper import OBSERVE, Inbox
 from ..learning.tiles import fitted_grid, plain_grid
 from .actions import Actions
 from .actor import Actor
 from .brains import Learner, Recipe, new_brain
 from .designing import design_for
-from .observations import ObservationReader
+from .observations import FEW_STATES, ObservationReader, count_states
 from .outcome import Outcome
 from .policy import Policy
 from .rewards import RewardReader
@@ -81,7 +82,8 @@ class LearningActor(Actor):
         return self._brain.grid
 
     def _new_brain(self, grid: np.ndarray) -> Learner:
-        return new_brain(self._recipe, self._design(self._seeing, grid), self._inbox, grid)
+        sprawling = not self._seeing.own or count_states(self._recipe.space) > FEW_STATES
+        return new_brain(self._recipe, self._design(self._seeing, grid), self._inbox, grid, sprawling)
 
     def _design(self, seeing: ObservationReader, grid: np.ndarray) -> Design:
         return design_for(seeing, grid, self._actions, self._recipe.settings.gamma, self._recipe.score is not None)
@@ -93,10 +95,14 @@ class LearningActor(Actor):
         self._design(blind, plain_grid([])).check(settings.method, settings.bootstrap == "shared")
 
     def _reward_reader(self, goals: Sequence[Goal]) -> RewardReader:
-        """A one-step rule needs no reward for a goal that does not learn."""
-        method = self._recipe.settings.method
-        idle = [goal.name for goal in goals if goal.values is not None or goal.frozen]
-        return RewardReader(goals, self._recipe.score, idle if method.family == ARBITRATED and not method.sole else ())
+        return reward_reader(goals, self._recipe.settings, self._recipe.score)
+
+
+def reward_reader(goals: Sequence[Goal], settings: Settings, score: Source) -> RewardReader:
+    """A one-step rule needs no reward for a goal that does not learn."""
+    idle = [goal.name for goal in goals if goal.values is not None or goal.frozen]
+    method = settings.method
+    return RewardReader(goals, score, idle if method.family == ARBITRATED and not method.sole else ())
 
 
 class _WarmingUp(WarmUp):

@@ -17,6 +17,7 @@ from ..learning.tiles import Feature
 from .rewards import packer
 
 MOST_FEATURES = 4_096
+FEW_STATES = 1_000
 _NUMBERS = int, float, np.integer, np.floating, np.bool_
 _LABELS = str, bytes, enum.Enum, type(None)
 _SEQUENCES = tuple, list, np.ndarray
@@ -80,6 +81,21 @@ def features_of_space(space: Any) -> list[Feature]:
     return _keyed("observation", parts, traits)
 
 
+def count_states(space: Any) -> float:
+    """How many observations a Gymnasium space holds; 0 if there is none."""
+    if space is None:
+        return 0
+    if hasattr(space, "spaces"):
+        parts = space.spaces.values() if isinstance(space.spaces, dict) else space.spaces
+        return math.prod(map(count_states, parts))
+    if hasattr(space, "low"):
+        sizes = space.high.astype(float) - space.low + 1 if space.dtype.kind != "f" else np.inf
+    else:
+        binary = type(space).__name__ == "MultiBinary"
+        sizes = np.full(space.shape, 2) if binary else getattr(space, "nvec", getattr(space, "n", np.inf))
+    return math.prod(np.ravel(sizes).astype(float).tolist())
+
+
 def _keyed(name: str, whole: Any, traits: Callable[[Any], Iterator[dict[str, Any]]]) -> list[Feature]:
     """Features by the key or index of the outermost container, or by their position in an array."""
     if isinstance(whole, Mapping):
@@ -107,6 +123,18 @@ def _check_size(count: int) -> None:
         )
 
 
+def _derived(
+    goals: Sequence[Goal], example: Any, known: Mapping[str, Sequence[Feature]]
+) -> dict[str, Sequence[Feature]]:
+    """The features of each view that is a function. Goals with the same function share them."""
+    viewers = [(goal.name, goal.view) for goal in goals if callable(goal.view) and goal.values is None]
+    by_function = {view: known[name] for name, view in viewers if name in known}
+    for name, view in viewers:
+        if view not in by_function:
+            by_function[view] = features_of_example(view(example), f"view of {name}")
+    return {name: by_function[view] for name, view in viewers}
+
+
 class ObservationReader:
     """Writes into `row` the observation's own numbers, if any goal needs them, and then those of each view function.
 
@@ -121,23 +149,21 @@ class ObservationReader:
         keys: Sequence[str] | None = None,
     ) -> None:
         self.goals, self.own, self.derived, self.keys = tuple(goals), tuple(own), dict(derived), keys
-        self.features = [*own, *(feature for features in derived.values() for feature in features)]
+        functions = {tuple(derived[name]): goal.view for name in derived for goal in goals if goal.name == name}
+        self.features = [*own, *(feature for features in functions for feature in features)]
         _check_size(len(self.features))
         self.views = [self._view(goal) for goal in goals]
         self.whole = tuple(range(len(own) or len(self.features)))  # views add nothing to what they were made from
         self.row = np.zeros(len(self.features))
-        self._functions = [goal.view for name in derived for goal in goals if goal.name == name]
+        self._functions = list(functions.values())
         self._plain = not self._functions and bool(own)
         self.__setstate__({})
 
     @classmethod
     def of(cls, goals: Sequence[Goal], example: Any, space: Any = None) -> "ObservationReader":
-        derived = {
-            goal.name: features_of_example(goal.view(example), f"view of {goal.name}")
-            for goal in goals
-            if callable(goal.view) and goal.values is None
-        }
-        if all(goal.name in derived or goal.values is not None for goal in goals):
+        derived = _derived(goals, example, {})
+        small = 0 < count_states(space) <= FEW_STATES
+        if not small and all(goal.name in derived or goal.values is not None for goal in goals):
             return cls(goals, (), derived)
         own = features_of_example(example) if space is None else features_of_space(space)
         return cls(goals, own, derived, sorted(map(str, example)) if isinstance(example, Mapping) else None)
@@ -154,13 +180,11 @@ class ObservationReader:
 
     def for_goals(self, goals: Sequence[Goal], example: Any, space: Any) -> "ObservationReader":
         """For other goals, with the features that this one has for any that stay."""
-        known = [goal.name in self.derived if callable(goal.view) else self.own or goal.values for goal in goals]
-        newcomers = [goal for goal, is_known in zip(goals, known, strict=True) if not is_known]
-        if newcomers and example is None:
-            raise InputError("To add a goal that sees something new, give examples=, with at least one observation.")
-        added = ObservationReader.of(newcomers, example, space)
-        derived = {name: found for name, found in self.derived.items() if any(goal.name == name for goal in goals)}
-        return ObservationReader(goals, self.own or added.own, derived | added.derived, self.keys or added.keys)
+        derived = _derived(goals, example, self.derived)
+        if self.own or all(goal.name in derived or goal.values is not None for goal in goals):
+            return ObservationReader(goals, self.own, derived, self.keys)
+        anew = ObservationReader.of(goals, example, space)
+        return ObservationReader(goals, anew.own, derived, anew.keys)
 
     def fresh(self) -> "ObservationReader":
         """The same, with a row of its own."""

@@ -6,8 +6,9 @@ from typing import Any
 
 from ..choice.streams import new_stream
 from ..control.actor import Actor
-from ..control.agent import Agent
+from ..control.brains import Recipe
 from ..control.designing import design_for
+from ..control.learner import LearningActor
 from ..control.observations import ObservationReader
 from ..control.policy import Policy
 from ..control.rewards import RewardReader
@@ -71,17 +72,19 @@ class GymnasiumArena:
         assert isinstance(problem.world, Environment)
         self.problem, self.world = problem, problem.world
 
-    def agent(self, settings: Settings, seed: int, run: int) -> Agent:
+    def agent(self, settings: Settings, seed: int, run: int) -> LearningActor:
         problem, world = self.problem, self.world
         space, limit = world.observation_space, world.max_steps
-        return Agent.for_run(
-            problem.goals, problem.actions, settings, problem.preferences, seed, run, space, limit, problem.score
+        return LearningActor(
+            problem.goals,
+            problem.actions,
+            Recipe(settings, problem.preferences, seed, run, space, limit, problem.score),
         )
 
     def run(self, job: Job, watch: Watch) -> list[RunResult]:
         return [self._run(job, run, watch) for run in job.runs]
 
-    def learn(self, job: Job, run: int, watch: Watch) -> tuple[Agent, RunResult]:
+    def learn(self, job: Job, run: int, watch: Watch) -> tuple[LearningActor, RunResult]:
         agent, result = self.agent(job.settings, job.seed, run), RunResult()
         gammas = [job.settings.gamma if goal.gamma is None else goal.gamma for goal in job.problem.goals]
         tallied = Tallied(agent, [*gammas, job.settings.gamma]) if job.curves else None

@@ -9,9 +9,8 @@ import numpy as np
 
 from ..choice.preferences import Preferences
 from ..control.actions import Actions
-from ..control.brains import count_states
 from ..control.designing import preferences_for
-from ..control.observations import ObservationReader
+from ..control.observations import FEW_STATES, ObservationReader, count_states
 from ..control.policy import Policy
 from ..errors import InputError, WrongType, unknown
 from ..learning.goals import Goal, Source, goals_of
@@ -65,7 +64,10 @@ class Problem:
             observation, reward = _try_a_step(place, actions)
             seated = goals_of(place.goal_names(reward) if goals is None else goals, strengths, minimize)
             ObservationReader.of(seated, observation, place.observation_space)
-            gamma, steps = 0.99, 50_000 if count_states(place.observation_space) * actions.count <= 1_000 else 200_000
+            gamma, steps = (
+                0.99,
+                50_000 if count_states(place.observation_space) * actions.count <= FEW_STATES else 200_000,
+            )
         if isinstance(place, Environment) and place.scored and score is None:
             score = "score"
         preferences = preferences_for(seated, priorities, tolerances, floors)
