@@ -70,11 +70,16 @@ class Pinned:
     ROOM = 4096
 
     def __init__(self, value: tuple[Any, ...]) -> None:
-        self._value = value  # keeps the arrays alive
         self._room = np.empty(self.ROOM, np.uint8)
         self.kind = numba.typeof(value)
         self.address = self._room.ctypes.data
-        _pin(self.address, value)
+        self._write = _pin.compile((types.int64, self.kind))
+        self.hold(value)
+
+    def hold(self, value: tuple[Any, ...]) -> None:
+        """Hold another value of exactly the same types. Working those out would take a millisecond."""
+        self._value = value  # keeps the arrays alive
+        self._write(self.address, value)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any = float) -> np.ndarray:
