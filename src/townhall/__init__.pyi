@@ -36,6 +36,8 @@ from .experiments.front import Front as Front
 from .experiments.front import front as front
 from .experiments.results import Comparison as Comparison
 from .experiments.results import Run as Run
+from .experiments.tuning import Tuning as Tuning
+from .experiments.tuning import tune as tune
 from .learning.goals import Goal as Goal
 from .learning.goals import Step as Step
 from .worlds.as_gymnasium import CompiledEnv as CompiledEnv

@@ -13,6 +13,7 @@ from .decide import decide
 from .front import front
 from .learn import compare, evaluate, train
 from .testbed import testbed
+from .tune import tune
 
 _INTERRUPTED = 130
 
@@ -27,6 +28,7 @@ app.command()(compare)
 app.command()(train)
 app.command()(evaluate)
 app.command()(front)
+app.command()(tune)
 app.command()(decide)
 app.command()(testbed)
 app.add_typer(bandit, name="bandit")

@@ -7,6 +7,7 @@ import typer
 
 from .options import Json, items
 from .output import check_writable, print_json, progress_bar, say
+from .tune import search_options, tuned_by_default
 from .world_options import World, budget_options, learning_options, problem_options, scoring_options, with_options
 
 if TYPE_CHECKING:
@@ -16,11 +17,12 @@ Csv = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the f
 Lottery = Annotated[bool, typer.Option(help="Let the compromise mix policies; without, it is the best plain one.")]
 
 
-@with_options(budget_options, problem_options, learning_options, scoring_options)
+@with_options(budget_options, problem_options, learning_options, scoring_options, search_options)
 def compare(
     world: World,
     methods: Annotated[list[str] | None, typer.Option(metavar="NAME,...", help="By default, all that fit.")] = None,
     seeds: Annotated[int, typer.Option(help="Runs of each method.")] = 5,
+    tune: Annotated[bool | None, typer.Option(help="Also search for strengths; house-robot does by default.")] = None,
     lottery: Lottery = True,
     workers: Annotated[int | None, typer.Option(help="Cores to use; all by default.")] = None,
     csv: Csv = None,
@@ -31,6 +33,7 @@ def compare(
     from ..experiments import api
 
     check_writable(csv)
+    options["tune"] = tuned_by_default(world, items(methods), options) if tune is None else tune
     with progress_bar(f"Comparing in {world}") as progress:
         comparison = api.compare(
             world, items(methods) or None, seeds=seeds, lottery=lottery, workers=workers, progress=progress, **options

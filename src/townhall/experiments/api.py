@@ -21,6 +21,8 @@ from .problem import Problem, as_environment
 from .results import Comparison, Run
 from .running import Progress, Venue, arena_for
 from .study import Study
+from .tuning_objectives import Aim
+from .tuning_search import Search, methods_to_tune
 
 
 @recorded
@@ -93,6 +95,9 @@ def compare(
     methods: Sequence[str | Arbiter] | None = None,
     *,
     seeds: int = 5,
+    tune: bool | Sequence[str | Arbiter] = False,
+    objective: Aim = None,
+    trials: int | None = None,
     steps: int | None = None,
     gamma: float | None = None,
     seed: int | None = None,
@@ -107,15 +112,21 @@ def compare(
     random: Any = None,
     curves: bool = False,
     workers: int | None = None,
+    device: str = "cpu",
+    cluster: Any = None,
+    executor: Any = None,
     progress: Progress | None = None,
     **problem: Any,
 ) -> Comparison:
     """Learn with each of `methods`, `seeds` times, and show what each goal got. By default, every method that fits.
 
-    `workers` is the number of cores to use, by default all; results do not depend on it. See `train` for the rest.
+    `tune`, True or a list of methods, adds a tuned row for each; see `tune` for `objective` and `trials`.
+    `workers` is the number of cores to use, by default all; results do not depend on it. `device="cuda"` runs
+    compiled worlds on a GPU. `cluster`, or `executor`, is a Dask address or client, or any `Executor`, to run on.
+    See `train` for the rest.
     """
     chosen = None if methods is None else _distinct(methods)
-    posed = pose(world, problem)
+    venue, posed = Venue(workers, progress, device, cluster, executor), pose(world, problem)
     chosen = chosen or _fitting(posed)
     if steps is None:  # many runs in Python would take long
         steps = (
@@ -123,8 +134,12 @@ def compare(
         )
     gamma = posed.gamma if gamma is None else gamma
     common = Settings.of(chosen[0], gamma, steps, explorer, step_size, bootstrap, w_after, bins, lottery)
-    study = Study(posed, common, settle_seed(seed), seeds, eval_steps, best, random, Venue(workers, progress))
+    study = Study(posed, common, settle_seed(seed), seeds, eval_steps, best, random, venue)
     jobs = {method.name: study.job(replace(common, method=method), len(chosen), curves=curves) for method in chosen}
+    if tune:
+        return Search(study, objective, trials).compare(jobs, methods_to_tune(tune, jobs), hand_written=True)[0]
+    if objective is not None or trials is not None:
+        raise InputError("objective and trials are for tuning: add tune=True, or --tune.")
     return study.comparison(*study.run(jobs), hand_written=True)
 
 

@@ -1,9 +1,9 @@
 """What experiments return."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from ..tables.writing import write_csv
 from .jobs import RunResult
 from .measure import Measure
 from .problem import Problem
+
+if TYPE_CHECKING:
+    from .tuning_results import Found
 
 CSV_HEADER = (
     *("method", "goal", "return", "return_low", "return_high", "unhappiness", "unhappiness_low", "unhappiness_high"),
@@ -106,6 +109,7 @@ class Comparison(Shown):
     settings: Mapping[str, Any]
     seconds: float
     problem: Problem | None = None  # kept beside policies, for a report to play them in
+    tuned: Mapping[str, "Found"] = field(default_factory=dict)  # by method; its results are under "NAME (tuned)"
 
     def __repr__(self) -> str:
         return f"<Comparison of {', '.join(self.results) or 'nothing scored'} in {self.world}>"
@@ -123,6 +127,8 @@ class Comparison(Shown):
                 "random": measure.random,
                 "indifferent": [goal for goal, scale in zip(self.goals, measure.scale, strict=True) if np.isinf(scale)],
             }
+        if self.tuned:
+            described["tuned"] = {name: found.to_dict() for name, found in self.tuned.items()}
         results = {name: result.to_dict() for name, result in self.results.items()}
         return described | {"results": results, "seconds": self.seconds}
 

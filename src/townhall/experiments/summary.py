@@ -8,6 +8,7 @@ import numpy as np
 from ..control.outcome import Findings
 from ..tables.text import table_text
 from .results import Comparison, Estimate, MethodResult, Run
+from .tuning_results import tuning_text
 
 _WIDEST = 120
 
@@ -52,7 +53,9 @@ def comparison_text(comparison: Comparison) -> str:
         f"{comparison.world}: {seeds}{settings['steps']:,} steps, gamma {settings['gamma']}, seed {settings['seed']}"
     )
     if measure is None:
-        return f"{title}\nLearned in {comparison.seconds:.1f} s; nothing was scored."
+        return "\n\n".join(
+            [f"{title}\nLearned in {comparison.seconds:.1f} s; nothing was scored.", *tuning_text(comparison)]
+        )
     results, places = list(comparison.results.values()), range(len(goals))
     sizes = np.maximum(abs(measure.best), abs(measure.random))
     got = [[result.name, *(_interval(result.returns, goal, sizes[goal]) for goal in places)] for result in results]
@@ -78,7 +81,7 @@ def comparison_text(comparison: Comparison) -> str:
         ),
         f"± is a 95% interval over {'seeds' if seeds else 'episodes'}.",
     ]
-    return "\n\n".join([title, *tables, *_floors(comparison), finding(comparison)])
+    return "\n\n".join([title, *tables, *_floors(comparison), *tuning_text(comparison), finding(comparison)])
 
 
 def _overall(result: MethodResult) -> list[str]:

@@ -27,13 +27,13 @@ def open_world(given: Any, env_args: Mapping[str, Any] | None = None) -> World:
         raise InputError(f"This world is made already, so it cannot take the arguments {', '.join(arguments)}.")
     if not (ready or isinstance(given, str) or callable(given)):
         raise WrongType(f"A world is an environment, its id, a built-in's name or a TableWorld, not {given!r}.")
-    maker = None if ready else functools.partial(make, given, arguments)
+    factory = imported(given) if isinstance(given, str) else given  # found here, so that it can go to other processes
+    maker = None if ready else functools.partial(make, given, factory, arguments)
     made = maker() if maker else given
     return made if isinstance(made, World) else Environment(made, maker, given if isinstance(given, str) else None)
 
 
-def make(given: Any, arguments: dict[str, Any]) -> Any:
-    factory = _imported(given) if isinstance(given, str) else given
+def make(given: Any, factory: Any, arguments: dict[str, Any]) -> Any:
     try:
         if factory is None:
             return _registered(given, arguments)
@@ -44,7 +44,7 @@ def make(given: Any, arguments: dict[str, Any]) -> Any:
         raise InputError(f"{given} cannot be made with the arguments {arguments}: {error}") from error
 
 
-def _imported(text: str) -> Any:
+def imported(text: str) -> Any:
     """What `module:name` or `file.py:name` stands for; None if the text is Gymnasium's to look up."""
     where, _, name = text.rpartition(":")
     if not where:
@@ -55,7 +55,7 @@ def _imported(text: str) -> Any:
     try:
         found = importlib.import_module(module)
     except ImportError as error:
-        raise InputError(f"Cannot import {where!r} for the world {text!r}: {error}.") from error
+        raise InputError(f"Cannot import {where!r} for {text!r}: {error}.") from error
     if name.isidentifier() and not hasattr(found, name):
         raise unknown(f"name in {where}:", name, (each for each in vars(found) if not each.startswith("_")))
     return getattr(found, name, None)

@@ -1,0 +1,64 @@
+"""`townhall tune`, and the options that `compare` shares with it."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .options import Json
+from .output import check_writable, print_json, progress_bar, say
+from .world_options import World, budget_options, learning_options, problem_options, scoring_options, with_options
+
+# At equal strengths the House Robot stands still by a wall, so an untuned comparison would show little.
+_TUNED_IN_THE_HOUSE = ("w-learning", "best-happiness", "negotiated", "collective", "worst-unhappiness")
+
+
+def search_options(
+    objective: Annotated[
+        str | None,
+        typer.Option(help="What tuning aims at: score, worst-unhappiness or file.py:function."),
+    ] = None,
+    trials: Annotated[int | None, typer.Option(help="Sets of strengths to try; the default suits the world.")] = None,
+    score: Annotated[str | None, typer.Option(metavar="KEY", help="The overall score's key in info.")] = None,
+) -> dict[str, Any]:
+    from ..worlds.opening import imported
+
+    return {"objective": objective and (imported(objective) or objective), "trials": trials, "score": score}
+
+
+def tuned_by_default(world: str, methods: list[str], options: dict[str, Any]) -> list[str] | bool:
+    """What `compare` tunes when told neither --tune nor --no-tune."""
+    if world != "house-robot" or "strengths" in options or options.get("eval_steps") == 0:
+        return False
+    return [method for method in _TUNED_IN_THE_HOUSE if method in methods or not methods]
+
+
+@with_options(search_options, budget_options, problem_options, learning_options, scoring_options)
+def tune(
+    world: World,
+    method: Annotated[str, typer.Option(help="How the goals settle on an action.")] = "worst-unhappiness",
+    seeds: Annotated[int | None, typer.Option(help="Fresh runs that score the winner.")] = None,
+    workers: Annotated[int | None, typer.Option(help="Cores to use; all by default.")] = None,
+    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep a policy with the strengths found.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace a file.")] = False,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the figures as CSV.")] = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Search for the goals' strengths, and score them on fresh seeds."""
+    from ..experiments import tuning
+
+    check_writable(csv)
+    check_writable(save, replace=overwrite)
+    with progress_bar(f"Tuning in {world}") as progress:
+        tuned = tuning.tune(world, method, seeds=seeds, workers=workers, progress=progress, **options)
+    if save:
+        tuned.policy.save(save)
+    if csv:
+        tuned.comparison.to_csv(csv)
+    if json:
+        print_json(tuned.to_dict())
+    else:
+        strengths = ",".join(f"{strength:g}" for strength in tuned.strengths.values())
+        say(f"{tuned}\n\nTo use them, add --strengths {strengths}")
+        say(f"Saved the policy to {save}." if save else "To keep the policy, add --save FILE.")
