@@ -31,6 +31,7 @@ def compiled(function: Function) -> Function:
     function = getattr(function, "py_func", function)
     if function not in _rules:
         _rules[function] = None
+        function.is_rule = True  # type: ignore[attr-defined]  # goes with a pickled copy, as registering does not
         register_jitable(forceinline=True)(function)
         options = {"forceinline": True, "no_cfunc_wrapper": True, "pipeline_class": RuleCompiler}
         overload(function, jit_options=options, strict=False, target="cpu")(lambda *arguments, **named: function)
@@ -72,29 +73,44 @@ def _forget_rules() -> None:
             template._impl_cache.clear()
 
 
-def kernel(function: Callable[..., Any], *, allocates: bool = False, compiler: type = Compiler) -> Any:
+def kernel(
+    function: Callable[..., Any], *, allocates: bool = False, nogil: bool = True, compiler: type = Compiler
+) -> Any:
     """A Numba function that Python can call, cached on disk under a hash of everything that `function` uses.
 
     Numba alone notices edits only in the function's own file. Hashing takes milliseconds, so keep the result.
     """
-    digest = fingerprint(function, allocates, compiler)
+    digest = name_for_cache(function, allocates, nogil, compiler)
     with _lock:
         if digest not in _kernels:
-            # A cache file for each hash also keeps processes that compile at once from mixing up their entries.
-            function.__qualname__ = f"{function.__name__}_{digest}"
             options = {"pipeline_class": compiler}
             # Counting references to arrays would cost more than most rules do.
-            made = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=allocates, **options)(function)
+            made = numba.njit(cache=True, nogil=nogil, error_model="numpy", _nrt=allocates, **options)(function)
             if not numba.config.DISABLE_JIT:  # Numba's own key pickles the closure, which differs from run to run
                 made._cache._index_key = lambda types, codegen: (types, codegen.magic_tuple(), numba.config.BOUNDSCHECK)
             _kernels[digest] = made
         return _kernels[digest]
 
 
-def fingerprint(*parts: object) -> str:
+def name_for_cache(function: Callable[..., Any], *options: object) -> str:
+    """Put a kernel's hash in its name, and register any rule in it that was marked in another process.
+
+    A cache file for each hash also keeps processes that compile at once from mixing up their entries.
+    """
+    used: set[Any] = set()
+    digest = fingerprint(function, *options, seen=used)
+    with global_compiler_lock:
+        for rule in used:
+            if hasattr(rule, "is_rule"):
+                compiled(rule)
+    function.__qualname__ = f"{function.__name__}_{digest}"
+    return digest
+
+
+def fingerprint(*parts: object, seen: set[object] | None = None) -> str:
     """A hash of `parts` and, for functions, of their code and every function and constant that they refer to."""
     digest = hashlib.sha256()
-    for piece in _pieces(parts, set()):
+    for piece in _pieces(parts, set() if seen is None else seen):
         digest.update(piece if isinstance(piece, bytes) else piece.encode())
         digest.update(b"\0")
     return digest.hexdigest()[:20]

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 from numba import types
 
@@ -23,8 +22,7 @@ def _direct(function: Callable[..., Any], *signature: Any) -> Any:
 
     It also keeps the interpreter's lock: threads that queued for it after every step would be several times slower.
     """
-    hashed = kernel(function)
-    return numba.jit(cache=True, **hashed.targetoptions | {"nogil": False})(hashed.py_func).compile(signature)
+    return kernel(function, nogil=False).compile(signature)
 
 
 @compiled

@@ -14,6 +14,7 @@ from ..choice.explorers import EpsilonGreedy, Explorer, epsilon_greedy
 from ..choice.step_sizes import StepSize
 from ..choice.streams import new_stream, settle_seed
 from ..errors import InputError, WrongType, number, unknown, whole
+from ..gpu import check_device
 from ..showing import recorded
 from . import testbed_loop as loop
 from .curves import Comparison, Curves
@@ -42,6 +43,7 @@ def testbed(
     drift: float = 0.0,
     step_size: StepSize = "sample-average",
     workers: int | None = None,
+    device: str = "cpu",
     progress: Callable[[float], None] | None = None,
 ) -> Any:
     """The `Curves` of an explorer, or the `Comparison` of a list of them, which all meet the same arms.
@@ -49,12 +51,14 @@ def testbed(
     Each run draws its `arms` (10 by default) true means from N(0, 1), or from 0..1 for "bernoulli" rewards, unless
     `means` gives them. Gaussian rewards have the standard deviation `noise`. With `drift`, each mean takes a random
     step of that standard deviation after every choice. The result does not depend on the number of `workers`.
+    `device="cuda"` plays the runs on a GPU.
     """
     seed = settle_seed(seed)
+    check_device(device)
     if isinstance(explorer, list | tuple):
         if not explorer:
             raise InputError("Give at least one explorer.")
-        options: dict[str, Any] = {"means": means, "rewards": rewards, "noise": noise, "drift": drift}
+        options: dict[str, Any] = {"means": means, "rewards": rewards, "noise": noise, "drift": drift, "device": device}
         options |= {"step_size": step_size, "workers": workers, "arms": arms, "runs": runs, "steps": steps}
         return Comparison(_each([options | {"explorer": each} for each in explorer], seed, progress))
     rules = rules_of(explorer)
@@ -77,6 +81,11 @@ def testbed(
     )
     head, settings = np.zeros(HEAD), tuple(map(float, explorer.settings(steps)))
     configure(head, explorer, step_size, steps)
+    if device == "cuda":
+        from .testbed_gpu import play_on_gpu
+
+        played = play_on_gpu(rules, problem, settings, head, given, arms, runs, progress)
+        return Curves(label(explorer), seed, runs, problem.centre, *played)
     plain = drift == 0 and step_size == "sample-average" and not any(settings[2:])
     play = loop.block_kernel(rules, plain)
     scans_arms = drift > 0 or explorer.explore is not epsilon_greedy
@@ -84,7 +93,7 @@ def testbed(
 
     def play_block(first: int) -> Block:
         block = np.zeros((steps, loop.COLUMNS)), np.zeros((loop.TOTALS, 2))
-        space = _apart(arms), _apart(ROWS * arms).reshape(ROWS, arms), head, np.zeros(2, np.uint64)
+        space = _apart(arms), _apart(ROWS * arms).reshape(ROWS, arms), head
         play(problem, settings, first, min(first + size, runs), given, np.empty(0, bool), *space, *block)
         return block
 

@@ -11,9 +11,9 @@ from ..choice.explorers import Settings
 from ..choice.streams import draw_bits, scramble, uniform
 from ..choice.ties import larger
 from ..compiling import compiled, kernel
+from ..lowlevel import on_stack
 from .distributions import normal
 from .estimates import HEAD, STEP_POWER, STEP_SCALE, VALUE, count_pull, forget, record
-from .on_stack import on_stack
 from .rules import Rules
 
 # Columns of `sums[step, column]`. Each is followed by the sum of its squares, but for OPTIMAL, which is 0 or 1.
@@ -57,12 +57,12 @@ def drift_arms(problem: Problem, truth: np.ndarray, stream: np.ndarray) -> float
 
 
 @compiled
-def add_to(sums: np.ndarray, row: int, column: int, amount: float) -> None:
+def add(sums: np.ndarray, row: int, column: int, amount: float) -> None:
     sums[row, column] += amount
 
 
-def run_rule(rules: Rules, add: Callable[..., None] = add_to) -> Callable[..., None]:
-    """The rule that plays one run and adds it to `sums` and `totals`; a GPU passes an atomic `add`.
+def run_rule(rules: Rules) -> Callable[..., None]:
+    """The rule that plays one run and adds it to `sums` and `totals`.
 
     The arrays from `truth` to `luck` are the run's own scratch space, and `legal` is empty. The rewards' luck is drawn
     ahead, which keeps calls out of the inner loop; the length of `luck` changes no result.
@@ -139,11 +139,11 @@ def block_kernel(rules: Rules, plain: bool) -> Any:
         truth: np.ndarray,
         table: np.ndarray,
         head: np.ndarray,
-        streams: np.ndarray,
         sums: np.ndarray,
         totals: np.ndarray,
     ) -> None:
-        own_head, streams, luck = on_stack(head, HEAD), on_stack(streams, 2), on_stack(head, _DRAWN_AHEAD)
+        own_head, luck = on_stack((HEAD,), np.float64), on_stack((_DRAWN_AHEAD,), np.float64)
+        streams = on_stack((2,), np.uint64)
         for entry in range(HEAD):
             own_head[entry] = head[entry]
         if plain:

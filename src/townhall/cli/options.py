@@ -7,6 +7,7 @@ import typer
 
 from ..errors import InputError
 
+Device = Annotated[str, typer.Option(help="cpu, or cuda for an NVIDIA GPU.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
 

@@ -7,14 +7,16 @@ import typer
 
 from ..errors import InputError
 from .explorer_option import EXPLORER_METAVAR, parse_explorer
-from .options import Json, Seed, items, literal
+from .options import Device, Json, Seed, items, literal
 from .output import print_json, print_table, progress_bar, say
+from .reporting import Report, write_report
 
 if TYPE_CHECKING:
     from ..bandits.curves import Comparison
 
 
 def testbed(
+    context: typer.Context,
     explorer: Annotated[
         list[str] | None,
         typer.Option(
@@ -38,18 +40,21 @@ def testbed(
         ),
     ] = None,
     plot: Annotated[
-        Path | None, typer.Option(help="The figure: .png, .svg or .pdf. By default a new testbed.png, unless --json.")
+        Path | None,
+        typer.Option(help="The figure: .png, .svg or .pdf. By default a new testbed.png, unless --json or --report."),
     ] = None,
     csv: Annotated[Path | None, typer.Option(help="Write the curves to this file.")] = None,
     seed: Seed = None,
     workers: Annotated[int | None, typer.Option(help="Threads; all cores by default.")] = None,
+    device: Device = "cpu",
+    report: Report = None,
     json: Json = False,
 ) -> None:
     """Compare explorers on simulated arms, and draw their curves."""
     from ..bandits import testbed as bed
     from ..choice.explorers import EpsilonGreedy
 
-    plot = plot or (None if json else _unused_name())
+    plot = plot or (None if json or report else _unused_name())
     if plot:
         from ..report import testbed_plots
 
@@ -58,7 +63,7 @@ def testbed(
     options: dict[str, Any] = {"arms": arms, "runs": runs, "steps": steps, "rewards": rewards, "noise": noise}
     options |= {"drift": drift, "step_size": literal(step_size), "means": [*map(literal, items(means))] or None}
     with progress_bar("testbed") as progress:
-        running: dict[str, Any] = options | {"seed": seed, "workers": workers, "progress": progress}
+        running: dict[str, Any] = options | {"seed": seed, "workers": workers, "device": device, "progress": progress}
         if sweep is None:
             results = bed.testbed(explorers or bed.CLASSIC, **running)
         else:
@@ -75,8 +80,11 @@ def testbed(
         rows = [row | {"curves": each.columns()} for row, each in zip(results.summaries(), results, strict=True)]
         print_json({"seed": results[0].seed, "settings": options, "results": rows})
     else:
-        _print_summary(results)
-        say(f"\nMeans of {runs:,} runs of {steps:,} steps, ± 95% intervals. Seed {results[0].seed}. Figure: {plot}")
+        header, *cells = results.cells()
+        print_table(header, cells)
+        drawn = f" Figure: {plot}" if plot else ""
+        say(f"\nMeans of {runs:,} runs of {steps:,} steps, ± 95% intervals. Seed {results[0].seed}.{drawn}")
+    write_report(results, report, context, results[0].seed)
 
 
 def _unused_name() -> Path:
@@ -87,36 +95,12 @@ def _unused_name() -> Path:
     return path
 
 
-def _swept(results: "Comparison", at: int) -> list[str]:
-    return [str(results.values[at])] if results.parameter else []
-
-
-def _first_columns(results: "Comparison") -> list[str]:
-    return ["explorer", results.parameter] if results.parameter else ["explorer"]
-
-
-def _print_summary(results: "Comparison") -> None:
-    forms = {"mean_reward": ".3f", "final_reward": ".3f", "final_optimal": ".1%", "regret": ",.1f"}
-
-    def cell(summary: dict[str, float], name: str) -> str:
-        margin = f" ± {summary[f'{name}_margin']:{forms[name]}}" if results[0].runs > 1 else ""
-        return f"{summary[name]:{forms[name]}}{margin}"
-
-    print_table(
-        [*_first_columns(results), "mean reward", "reward, last tenth", "optimal, last tenth", "regret"],
-        (
-            [each.label, *_swept(results, at), *(cell(each.summary, name) for name in forms)]
-            for at, each in enumerate(results)
-        ),
-    )
-
-
 def _write_curves(results: "Comparison", path: Path) -> None:
     from ..tables.writing import write_csv
 
     rows = (
-        [each.label, *_swept(results, at), *row]
+        [each.label, *results.swept(at), *row]
         for at, each in enumerate(results)
         for row in zip(*(column.tolist() for column in each.columns().values()), strict=True)
     )
-    write_csv(path, [*_first_columns(results), *results[0].columns()], rows)
+    write_csv(path, [*results.key_columns, *results[0].columns()], rows)

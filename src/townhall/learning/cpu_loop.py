@@ -2,41 +2,27 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numba
-import numpy as np
 
-from ..compiling import compiled, edition, kernel, one_of
+from ..compiling import kernel
 from ..inlining import ShortLoopCompiler, UnrolledCompiler
 from ..lowlevel import on_stack
 from ..worlds.compiled import CompiledWorld
-from .engine import Rule
-from .living import Bodies, body_of, life
+from .living import Bodies, body_of
 from .mind import DONE, GOING, Array, Desk, Mind, Rules, one
 from .population import Population
-from .toolkit import alternatives
+from .tailoring import Life, Pattern, life_for, pattern_for
 
-Life = tuple[Rule, Rule, Rule]
 Loop = Callable[[Mind, Bodies, Array, int], None]  # takes up to that many steps in each run whose status is GOING
 
 
 def loop_for(world: CompiledWorld, population: Population, tailored: bool) -> Loop:
     """The general loop serves every built-in method and shape. A tailored one is a few times faster, and serves one."""
-    arbiters, explorers = alternatives(population.settings, only=tailored)
-    parts = world.reset, world.step, world.mask
-    live = _live(parts, arbiters, explorers, edition(*parts, *arbiters, *explorers))
-    rules, design = population.rules(), population.design
     if tailored:
-        radix = tuple(map(tuple, rules.radix.tolist()))
-        return _tailored(live, (*rules[:-1], radix), design.actions, len(design.seats), design.masked)
-    return functools.partial(_general(live), rules, population.new_desk(design.masked))
-
-
-@functools.cache
-def _live(world: tuple[Rule, ...], arbiters: tuple[Rule, ...], explorers: tuple[Rule, ...], edition: str) -> Life:
-    reset, step, mask = map(compiled, world)
-    return life(reset, step, mask, one_of(arbiters), one_of(explorers))
+        return _tailored(pattern_for(world, population))
+    loop = _general(life_for(world, population, False))
+    return functools.partial(loop, population.rules(), population.new_desk(population.design.masked))
 
 
 @functools.cache
@@ -58,28 +44,9 @@ def _general(live: Life) -> Callable[..., None]:
 
 
 @functools.cache
-def _tailored(live: Life, fixed: tuple[Any, ...], actions: int, goals: int, masked: bool) -> Loop:
-    decide, move, absorb = live
-    rules = Rules._make((*fixed[:-1], np.array(fixed[-1], np.uint64)))
-    slots, cells, legal = len(rules.radix), goals + 1, actions * masked
-    voices = slots - 1
-
-    @numba.njit(inline="always")  # so that the arrays belong to the loop
-    def new_desk() -> Desk:
-        return Desk(
-            values=on_stack((actions, voices), np.float64),
-            best=on_stack((voices,), np.float64),
-            suggestions=on_stack((voices,), np.uint32),
-            scores=on_stack((actions,), np.float64),
-            legal=on_stack((legal,), np.bool_),
-            rewards=on_stack((cells,), np.float64),
-            targets=on_stack((voices,), np.float64),
-            rows=on_stack((slots, 1), np.uint32),
-            previous=on_stack((slots, 1), np.uint32),
-            bids=on_stack((voices,), np.float64),
-            stakes=on_stack((voices,), np.float64),
-            agreed=on_stack((voices,), np.bool_),
-        )
+def _tailored(pattern: Pattern) -> Loop:
+    (decide, move, absorb), rules = pattern.life, pattern.rules
+    new_desk = numba.njit(inline="always")(pattern.desk_maker(on_stack))
 
     def tailored_loop(minds: Mind, bodies: Bodies, statuses: Array, steps: int) -> None:
         # Two runs take turns, so that one's arithmetic hides the other's waits. More would crowd the cache.

@@ -18,7 +18,7 @@ _WORK_PER_CALL = 40_000_000  # in values read: well under a second
 
 
 class Lives:
-    """`loop` is "general" or "tailored"; both give the same results."""
+    """`loop` is "general" or "tailored", which give the same results, or "cuda", which may round differently."""
 
     def __init__(self, world: CompiledWorld, population: Population, loop: str = "general") -> None:
         self.world, self.population, self.loop = world, population, loop
@@ -38,20 +38,31 @@ class Lives:
         run = population.minds.run[:, 0]
         run["left"], run["overtime"] = steps, overtime * self.world.episodic
         statuses = np.full(len(run), GOING)
-        loop = loop_for(self.world, population, self.loop == "tailored")
-        stretch = max(_WORK_PER_CALL // (len(run) * (30 + len(population.voices) * population.width)), 1)
+        advance = self._advance_on_gpu if self.loop == "cuda" else self._advance_on_cpu
         while (statuses != DONE).any():
-            before = run["left"].clip(0).sum()
-            run["located"] = 0  # each call has a fresh desk
-            with explained_compiling():
-                loop(population.minds, self.bodies, statuses, stretch)
+            with explained_compiling(self.loop == "cuda"):
+                advance(statuses, watch or (lambda steps: None))
             if statuses.min() < FULL:
                 raise self._fault(int(statuses.argmin()), int(statuses.min()))
             if (statuses == FULL).any():
                 population.grow()
                 statuses[statuses == FULL] = GOING
-            if watch:
-                watch(int(before - run["left"].clip(0).sum()))
+
+    def _advance_on_cpu(self, statuses: np.ndarray, watch: Watch) -> None:
+        """Go on until all runs are done, or one needs help."""
+        population = self.population
+        run, loop = population.minds.run[:, 0], loop_for(self.world, population, self.loop == "tailored")
+        stretch = max(_WORK_PER_CALL // (len(run) * (30 + len(population.voices) * population.width)), 1)
+        while statuses.max() == GOING and statuses.min() >= DONE:
+            before = run["left"].clip(0).sum()
+            run["located"] = 0  # each call has a fresh desk
+            loop(population.minds, self.bodies, statuses, stretch)
+            watch(int(before - run["left"].clip(0).sum()))
+
+    def _advance_on_gpu(self, statuses: np.ndarray, watch: Watch) -> None:
+        from .gpu_loop import live_on_gpu
+
+        live_on_gpu(self.world, self.population, self.bodies, statuses, watch)
 
     def begin_scoring(self, horizon: int, *stream: int) -> None:
         """Freeze, and start afresh with streams that learning never used. Episodes are cut at `horizon` steps."""
