@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 # These say where work runs and what is kept on the way. Results do not depend on them.
-INCIDENTAL = frozenset({"progress", "workers", "device", "cluster", "checkpoint", "resume"})
+INCIDENTAL = frozenset({"progress", "workers", "device", "cluster", "executor", "out"})
 _LONGEST = 200  # entries of a list that are spelled out
 _LINE = 70
 

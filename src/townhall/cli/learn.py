@@ -7,8 +7,18 @@ import typer
 
 from .options import Json, items
 from .output import check_writable, print_json, progress_bar, say
+from .reporting import Report, write_report
 from .tune import search_options, tuned_by_default
-from .world_options import World, budget_options, learning_options, problem_options, scoring_options, with_options
+from .world_options import (
+    World,
+    budget_options,
+    learning_options,
+    output_options,
+    problem_options,
+    scoring_options,
+    venue_options,
+    with_options,
+)
 
 if TYPE_CHECKING:
     from ..experiments.results import Comparison, Run
@@ -17,15 +27,18 @@ Csv = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the f
 Lottery = Annotated[bool, typer.Option(help="Let the compromise mix policies; without, it is the best plain one.")]
 
 
-@with_options(budget_options, problem_options, learning_options, scoring_options, search_options)
+@with_options(
+    budget_options, problem_options, learning_options, scoring_options, search_options, venue_options, output_options
+)
 def compare(
+    context: typer.Context,
     world: World,
     methods: Annotated[list[str] | None, typer.Option(metavar="NAME,...", help="By default, all that fit.")] = None,
     seeds: Annotated[int, typer.Option(help="Runs of each method.")] = 5,
     tune: Annotated[bool | None, typer.Option(help="Also search for strengths; house-robot does by default.")] = None,
     lottery: Lottery = True,
-    workers: Annotated[int | None, typer.Option(help="Cores to use; all by default.")] = None,
     csv: Csv = None,
+    report: Report = None,
     json: Json = False,
     **options: Any,
 ) -> None:
@@ -34,21 +47,25 @@ def compare(
 
     check_writable(csv)
     options["tune"] = tuned_by_default(world, items(methods), options) if tune is None else tune
+    options["curves"] = bool(report)
     with progress_bar(f"Comparing in {world}") as progress:
         comparison = api.compare(
-            world, items(methods) or None, seeds=seeds, lottery=lottery, workers=workers, progress=progress, **options
+            world, items(methods) or None, seeds=seeds, lottery=lottery, progress=progress, **options
         )
     _show(comparison, comparison, csv, json)
+    write_report(comparison, report, context)
 
 
-@with_options(budget_options, problem_options, learning_options, scoring_options)
+@with_options(budget_options, problem_options, learning_options, scoring_options, output_options)
 def train(
+    context: typer.Context,
     world: World,
     method: Annotated[str, typer.Option(help="How the goals settle on an action.")] = "compromise",
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the policy, for townhall.load.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace a file.")] = False,
     lottery: Lottery = True,
     csv: Csv = None,
+    report: Report = None,
     json: Json = False,
     **options: Any,
 ) -> None:
@@ -57,20 +74,25 @@ def train(
 
     check_writable(csv)
     check_writable(save, replace=overwrite)
+    options["curves"] = bool(report)
     with progress_bar(f"Learning in {world}") as progress:
         run = api.train(world, method, lottery=lottery, progress=progress, **options)
     if save:
         run.policy.save(save)
     _show(run, run.comparison, csv, json)
+    save = save or (options["out"] / "policy.safetensors" if "out" in options else None)
     if not json:
         say(f"\nSaved the policy to {save}." if save else "\nTo keep the policy, add --save FILE.")
+    write_report(run, report, context)
 
 
 @with_options(budget_options, problem_options, scoring_options)
 def evaluate(
+    context: typer.Context,
     policy: Annotated[Path, typer.Argument(help="A file from train --save.")],
     world: World,
     csv: Csv = None,
+    report: Report = None,
     json: Json = False,
     **options: Any,
 ) -> None:
@@ -81,6 +103,7 @@ def evaluate(
     with progress_bar(f"Scoring in {world}") as progress:
         run = api.evaluate(policy, world, progress=progress, **options)
     _show(run.comparison, run.comparison, csv, json)
+    write_report(run, report, context)
 
 
 def _show(result: "Comparison | Run", comparison: "Comparison", csv: Path | None, json: bool) -> None:

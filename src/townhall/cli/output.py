@@ -1,7 +1,5 @@
 """What the commands print: JSON, tables and progress. Users' text is never read as markup."""
 
-import json
-import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,21 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..storing import json_text
 from ..tables.text import printable, table_text
 
 
 def print_json(document: dict[str, Any]) -> None:
-    print(json.dumps(_plain(document), indent=2, allow_nan=False))
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    print(json_text(document))
 
 
 def say(text: str = "") -> None:

@@ -7,7 +7,17 @@ import typer
 
 from .options import Json
 from .output import check_writable, print_json, progress_bar, say
-from .world_options import World, budget_options, learning_options, problem_options, scoring_options, with_options
+from .reporting import Report, write_report
+from .world_options import (
+    World,
+    budget_options,
+    learning_options,
+    output_options,
+    problem_options,
+    scoring_options,
+    venue_options,
+    with_options,
+)
 
 # At equal strengths the House Robot stands still by a wall, so an untuned comparison would show little.
 _TUNED_IN_THE_HOUSE = ("w-learning", "best-happiness", "negotiated", "collective", "worst-unhappiness")
@@ -33,15 +43,18 @@ def tuned_by_default(world: str, methods: list[str], options: dict[str, Any]) ->
     return [method for method in _TUNED_IN_THE_HOUSE if method in methods or not methods]
 
 
-@with_options(search_options, budget_options, problem_options, learning_options, scoring_options)
+@with_options(
+    search_options, budget_options, problem_options, learning_options, scoring_options, venue_options, output_options
+)
 def tune(
+    context: typer.Context,
     world: World,
     method: Annotated[str, typer.Option(help="How the goals settle on an action.")] = "worst-unhappiness",
     seeds: Annotated[int | None, typer.Option(help="Fresh runs that score the winner.")] = None,
-    workers: Annotated[int | None, typer.Option(help="Cores to use; all by default.")] = None,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep a policy with the strengths found.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace a file.")] = False,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the figures as CSV.")] = None,
+    report: Report = None,
     json: Json = False,
     **options: Any,
 ) -> None:
@@ -50,8 +63,9 @@ def tune(
 
     check_writable(csv)
     check_writable(save, replace=overwrite)
+    options["curves"] = bool(report)
     with progress_bar(f"Tuning in {world}") as progress:
-        tuned = tuning.tune(world, method, seeds=seeds, workers=workers, progress=progress, **options)
+        tuned = tuning.tune(world, method, seeds=seeds, progress=progress, **options)
     if save:
         tuned.policy.save(save)
     if csv:
@@ -62,3 +76,4 @@ def tune(
         strengths = ",".join(f"{strength:g}" for strength in tuned.strengths.values())
         say(f"{tuned}\n\nTo use them, add --strengths {strengths}")
         say(f"Saved the policy to {save}." if save else "To keep the policy, add --save FILE.")
+    write_report(tuned, report, context)

@@ -3,35 +3,39 @@
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ..errors import InputError
 from .explorer_option import EXPLORER_METAVAR, parse_explorer
-from .options import Floors, Priorities, Seed, Tolerances, by_goal, goal_numbers, items, literal
+from .options import Device, Floors, Priorities, Seed, Tolerances, by_goal, goal_numbers, items, literal
 
 World = Annotated[
     str,
     typer.Argument(metavar="ENV", help="An environment's id, ant-world, house-robot, or module:factory."),
 ]
+EnvArgs = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="An option of the environment.")]
+
+
+def env_arguments(entries: list[str] | None) -> dict[str, Any]:
+    for entry in entries or ():
+        if "=" not in entry:
+            raise InputError(f"--env-arg takes NAME=VALUE, not {entry!r}.")
+    return {name.strip(): literal(value) for name, value in (entry.split("=", 1) for entry in entries or ())}
 
 
 def problem_options(
-    env_arg: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="An option of the environment.")
-    ] = None,
+    env_arg: EnvArgs = None,
     goals: Annotated[list[str] | None, typer.Option(metavar="NAME,...", help="Names for the goals.")] = None,
     minimize: Annotated[list[str] | None, typer.Option(metavar="GOAL,...", help="Goals that are costs.")] = None,
     priorities: Priorities = None,
     tolerances: Tolerances = None,
     floors: Floors = None,
 ) -> dict[str, Any]:
-    for entry in env_arg or ():
-        if "=" not in entry:
-            raise InputError(f"--env-arg takes NAME=VALUE, not {entry!r}.")
     return {
-        "env_args": {name.strip(): literal(value) for name, value in (entry.split("=", 1) for entry in env_arg or ())},
+        "env_args": env_arguments(env_arg),
         "goals": items(goals),
         "minimize": items(minimize),
         "priorities": goal_numbers("priorities", priorities),
@@ -82,6 +86,22 @@ def learning_options(
         "w_after": w_after,
         "bins": bins,
     }
+
+
+def venue_options(
+    workers: Annotated[int | None, typer.Option(help="Cores to use; all by default.")] = None,
+    device: Device = "cpu",
+    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")] = None,
+) -> dict[str, Any]:
+    return {"workers": workers, "device": device, "cluster": cluster}
+
+
+def output_options(
+    out: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Save there as it goes; the same command again resumes.")
+    ] = None,
+) -> dict[str, Any]:
+    return {"out": out}
 
 
 def _step_size(text: str) -> Any:

@@ -1,6 +1,7 @@
 """The compromise without a model, in the user's own loop and in compiled worlds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from ..learning.design import Design
 from ..learning.lives import Lives, Watch
 from ..learning.mind import GOING, Lottery
 from ..learning.population import Population
+from ..learning.reseating import reseated
+from ..learning.scores import Score
 from ..learning.settings import Settings
 from ..learning.stepper import OBSERVE, TERMINATED, TRUNCATED, Inbox, Stepper
 from ..worlds.compiled import CompiledWorld
@@ -50,6 +53,20 @@ class ContestBrain:
     def outcome(self, best: Any = None, random: Any = None) -> Outcome:
         return outcome_of(self.referee, best, random)
 
+    def end_episode(self) -> None:
+        """The episode is given up, and counts in no trial."""
+        mind = self.stepper.mind
+        if mind.run["age"][0]:
+            mind.run["age"], mind.run["turn_ends"], mind.tally["running"], mind.tally["discount"] = 0, -1, 0, 1
+
+    def regoal(
+        self, kept: Sequence[int | None], design: Design, inbox: Inbox, grid: np.ndarray, preferences: Preferences
+    ) -> None:
+        """The goals keep their values, and the contest starts anew."""
+        population = reseated(self.stepper.population, design, kept)
+        self.referee = Referee(population, preferences, self.referee.max_steps)
+        self.stepper, self.grid, self._left = Stepper(population, inbox, grid), grid, self.referee.left
+
     def snapshot(self) -> dict[str, np.ndarray]:
         """All but `stepper.population`."""
         return self.referee.snapshot()
@@ -81,6 +98,7 @@ class Contest:
     ) -> None:
         population = Population(design, settings, seed, [run], BANKS)
         self.lives, self.loop, self.given = Lives(world, population), loop, (best, random)
+        self.curve: list[Score] = []
         self.referee = Referee(population, preferences, world.max_steps, *_signed(population, best, random))
 
     def advance(self, watch: Watch | None = None) -> bool:
@@ -92,29 +110,15 @@ class Contest:
         lives.live(steps, watch, overtime=min(referee.patience, remaining - steps))
         if watch:
             watch(referee.step - start - steps)
+        if lives.population.exploring and steps > 1:  # a lesson, with the trials before it counted as its steps
+            self.curve.append(
+                replace(Score.of(lives.population), steps=referee.step - sum(s.steps for s in self.curve))
+            )
         referee.next_phase()
         return referee.step < referee.budget
 
     def outcome(self) -> Outcome:
-        return outcome_of(self.referee, *self.given)
-
-
-def hold_contest(
-    world: CompiledWorld,
-    design: Design,
-    settings: Settings,
-    seed: int,
-    run: int,
-    preferences: Preferences,
-    loop: str,
-    watch: Watch | None,
-    best: Any = None,
-    random: Any = None,
-) -> Outcome:
-    contest = Contest(world, design, settings, seed, run, preferences, loop, best, random)
-    while contest.advance(watch):
-        pass
-    return contest.outcome()
+        return replace(outcome_of(self.referee, *self.given), curve=tuple(self.curve))
 
 
 def outcome_of(referee: Referee, best: Any = None, random: Any = None) -> Outcome:

@@ -8,7 +8,6 @@ from typing import Any
 from ..choice.arbiters import Arbiter
 from ..choice.explorers import Explorer
 from ..choice.step_sizes import StepSize
-from ..choice.streams import settle_seed
 from ..control.policy import Policy
 from ..control.policy_file import load
 from ..errors import InputError, WrongType
@@ -43,6 +42,7 @@ def train(
     best: Any = None,
     random: Any = None,
     curves: bool = False,
+    out: str | PathLike[str] | None = None,
     progress: Progress | None = None,
     **problem: Any,
 ) -> Run:
@@ -61,6 +61,7 @@ def train(
     - `bins`: cut real-valued observations into this many bins, in place of tile coding.
     - `best`, `random`: your own figures for the measure of unhappiness, by goal.
     - `curves`: keep learning curves, and all else that a report shows.
+    - `out`: a folder to save to as it goes, and for the results. The same call again resumes from it.
     - `progress`: a function that is told the share done.
 
     These describe the problem, here and in `compare`, `front` and `tune`:
@@ -78,15 +79,10 @@ def train(
     posed = pose(world, problem)
     gamma, steps = posed.gamma if gamma is None else gamma, posed.steps if steps is None else steps
     settings = Settings.of(method, gamma, steps, explorer, step_size, bootstrap, w_after, bins, lottery)
-    study = Study(posed, settings, settle_seed(seed), 1, eval_steps, best, random, Venue(progress=progress))
+    study = Study(posed, settings, seed, 1, eval_steps, best, random, Venue(progress=progress))
+    study.keep_in(out, work="train", methods=[settings.method], curves=curves)
     learned, others = study.run({settings.method.name: study.job(settings, keep_policy=True, curves=curves)})
-    policy = learned[settings.method.name][0].policy
-    assert policy
-    policy.about |= {
-        "world": posed.name,
-        "env_args": {key: repr(v) for key, v in (problem.get("env_args") or {}).items()},
-    }
-    return Run(policy, study.comparison(learned, others))
+    return study.finish(Run(study.label(learned[settings.method.name][0].policy), study.comparison(learned, others)))
 
 
 @recorded
@@ -111,6 +107,7 @@ def compare(
     best: Any = None,
     random: Any = None,
     curves: bool = False,
+    out: str | PathLike[str] | None = None,
     workers: int | None = None,
     device: str = "cpu",
     cluster: Any = None,
@@ -134,13 +131,16 @@ def compare(
         )
     gamma = posed.gamma if gamma is None else gamma
     common = Settings.of(chosen[0], gamma, steps, explorer, step_size, bootstrap, w_after, bins, lottery)
-    study = Study(posed, common, settle_seed(seed), seeds, eval_steps, best, random, venue)
+    study = Study(posed, common, seed, seeds, eval_steps, best, random, venue)
+    tuning = {"tune": tune, "objective": objective, "trials": trials}
+    study.keep_in(out, work="compare", methods=chosen, curves=curves, **tuning)
     jobs = {method.name: study.job(replace(common, method=method), len(chosen), curves=curves) for method in chosen}
     if tune:
-        return Search(study, objective, trials).compare(jobs, methods_to_tune(tune, jobs), hand_written=True)[0]
+        search = Search(study, objective, trials)
+        return study.finish(search.compare(jobs, methods_to_tune(tune, jobs), hand_written=True)[0])
     if objective is not None or trials is not None:
         raise InputError("objective and trials are for tuning: add tune=True, or --tune.")
-    return study.comparison(*study.run(jobs), hand_written=True)
+    return study.finish(study.comparison(*study.run(jobs), hand_written=True))
 
 
 @recorded
@@ -168,7 +168,7 @@ def evaluate(
     design, method = policy.population.design, policy.population.settings.method
     posed.check_fits(policy)
     settings = Settings.of(method, policy.about["gamma"], steps or policy.about["steps"] or posed.steps)
-    study = Study(posed, settings, settle_seed(seed), 1, eval_steps, best, random, Venue(progress=progress))
+    study = Study(posed, settings, seed, 1, eval_steps, best, random, Venue(progress=progress))
     if not study.scoring_steps:
         raise InputError("eval_steps must be at least 1, or there is nothing to evaluate.")
     stage = posed

@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 
 from ..archives import Arrays, Format, part_of, within
+from ..choice.streams import settle_seed
 from ..control.outcome import Findings
 from ..control.policy import Policy
 from ..control.policy_file import put_together, taken_apart
 from ..errors import InputError
 from ..learning.scores import Score
-from ..storing import write_atomically
+from ..storing import json_text, write_atomically
 from .jobs import RunResult, Watch
 
 CHECKPOINT = Format("checkpoint", 1)
@@ -27,49 +28,51 @@ _STUDY = "study.json"
 
 
 class Folder:
-    """`study` describes the work. The folder must be new, empty, or hold that same work.
+    """Must be new or empty, or hold the work that `study` describes.
 
-    `adopt` has values that a resumed run takes over if it was not given its own, such as the seed.
+    A `seed` of None is that of the earlier run. `cores` always is, since it decides how runs are cut into tasks.
     """
 
-    def __init__(self, path: str | PathLike[str], study: Mapping[str, Any], adopt: Mapping[str, Any]) -> None:
-        self.path, self._maps = Path(path).resolve(), 0
-        wanted = json.loads(json.dumps(study, default=repr))
-        if (self.path / _STUDY).exists():
-            self.adopted = self._resume(wanted)
-        elif self.path.exists() and not (self.path.is_dir() and all(map(_is_leftover, self.path.iterdir()))):
+    def __init__(self, path: str | PathLike[str], study: Mapping[str, Any], seed: int | None, cores: int) -> None:
+        self.path, self._batches = Path(path).resolve(), 0
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{path} is a file. Give a folder for the output.")
+        names = {each.name for each in self.path.glob("*") if not each.name.endswith(".partial")}
+        if names and _STUDY not in names:
             raise InputError(f"{path} holds other files. Give a new or empty folder, so that nothing is overwritten.")
-        else:
-            self.adopted = dict(adopt)
-            described = {"version": CHECKPOINT.version, "study": wanted, "adopted": self.adopted}
+        if names - {_STUDY}:
+            described = self._earlier(dict(study) | ({} if seed is None else {"seed": seed}))
+        else:  # an attempt that saved nothing has no claim to the folder
+            described = {"version": CHECKPOINT.version, "cores": cores, "study": {**study, "seed": settle_seed(seed)}}
             write_atomically(self.path / _STUDY, json.dumps(described, indent=2).encode())
-        self._digest = hashlib.sha256(json.dumps([wanted, self.adopted], sort_keys=True).encode()).hexdigest()
+        self.seed, self.cores = described["study"]["seed"], described["cores"]
+        self._digest = hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 
-    def slots(self, count: int) -> list["Slot"]:
-        """For the tasks of one batch. Work is asked for in the same order each time, so numbers identify it."""
-        self._maps += 1
-        folder = self.path / "checkpoints"
-        return [Slot(folder / f"{self._maps}-{task}.safetensors", self._digest) for task in range(count)]
+    def keep(self, function: Callable[[Any, Watch], Any], tasks: Sequence[Any]) -> list["Kept"]:
+        """One batch of tasks, for `run_kept`. Work is asked for in the same order each time, so numbers identify it."""
+        self._batches += 1
+        paths = (self.path / "checkpoints" / f"{self._batches}-{task}.safetensors" for task in range(len(tasks)))
+        return [Kept(function, task, Slot(path, self._digest)) for task, path in zip(tasks, paths, strict=True)]
 
-    def _resume(self, wanted: dict[str, Any]) -> dict[str, Any]:
+    def finish(self, result: Any) -> None:
+        """Write the figures of a comparison or a run, and its policy if it has one."""
+        write_atomically(self.path / "results.json", json_text(result.to_dict()).encode())
+        getattr(result, "comparison", result).to_csv(self.path / "results.csv")
+        if hasattr(result, "policy"):
+            result.policy.save(self.path / "policy.safetensors")
+
+    def _earlier(self, wanted: dict[str, Any]) -> dict[str, Any]:
         try:
-            found = json.loads((self.path / _STUDY).read_bytes())
-            version, study, adopted = int(found["version"]), dict(found["study"]), dict(found["adopted"])
+            described = json.loads((self.path / _STUDY).read_bytes())
+            version, earlier, _ = int(described["version"]), dict(described["study"]), int(described["cores"])
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.path / _STUDY} is damaged: {error}.") from None
         if version > CHECKPOINT.version:
             raise InputError(f"{self.path} was written by a newer townhall. Upgrade townhall to resume it.")
-        earlier = study | adopted
-        if changed := [key for key, value in wanted.items() if value is not None and earlier.get(key, value) != value]:
-            changes = "; ".join(f"{key} was {earlier[key]}, and is now {wanted[key]}" for key in changed)
-            raise InputError(f"{self.path} holds the results of other work: {changes}. Give another folder.")
-        wanted.clear()
-        wanted.update(study)
-        return adopted
-
-
-def _is_leftover(path: Path) -> bool:
-    return path.name.startswith(f".{_STUDY}.")
+        if changed := [key for key, value in wanted.items() if earlier.get(key, value) != value]:
+            changes = "; ".join(f"{key} was {earlier[key]}, and is now {wanted[key]}" for key in changed[:3])
+            raise InputError(f"{self.path} holds other work, which is left as it is: {changes}. Give another folder.")
+        return described
 
 
 @dataclass
@@ -114,10 +117,13 @@ class Kept:
     task: Any
     slot: Slot
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "task":
-            raise AttributeError(name)
-        return getattr(self.task, name)
+    @property
+    def problem(self) -> Any:
+        return self.task.problem
+
+    @property
+    def work(self) -> int:
+        return self.task.work
 
 
 def run_kept(kept: Kept, watch: Watch) -> Any:

@@ -23,6 +23,13 @@ class Tallied:
         self._paid += self._row.tobytes()
         self._ended.append(1 if terminated or truncated else 0)
 
+    def snapshot(self) -> list[Any]:
+        return [np.array(self._paid, np.uint8), np.array(self._ended, np.uint8), self._running, self._age]
+
+    def restore(self, snapshot: list[Any]) -> None:
+        paid, ended, self._running, self._age = snapshot
+        self._paid, self._ended = bytearray(paid.data), bytearray(ended.data)
+
     def take_score(self) -> Score:
         """Of the steps since the last call. An episode counts in full when it ends."""
         rewards = np.frombuffer(self._paid).reshape(-1, len(self._row))

@@ -8,6 +8,7 @@ from ..control.designing import design_for, signs_of
 from ..control.observations import ObservationReader
 from ..control.outcome import Findings, Outcome
 from ..control.policy import Policy
+from ..learning import snapshots
 from ..learning.design import Design
 from ..learning.lives import Lives
 from ..learning.mind import MIXED
@@ -26,9 +27,9 @@ if TYPE_CHECKING:
 
 
 class CompiledArena:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, gpu: bool = False) -> None:
         assert isinstance(problem.world, CompiledWorld)
-        self.problem, self.world = problem, problem.world
+        self.problem, self.world, self.scoring_loop = problem, problem.world, "cuda" if gpu else "general"
         features = [Feature(name, index) for index, name in enumerate(self.world.senses)]
         self.sizes = list(self.world.senses.values())
         self.seeing, self.grid = ObservationReader(problem.goals, features, {}), plain_grid(features, self.sizes)
@@ -47,8 +48,18 @@ class CompiledArena:
         population.tallying = job.curves
         lives = Lives(self.world, population, job.loop)
         results = [RunResult(episodic=self.world.episodic) for _ in job.runs]
-        for stretch in job.stretches(job.steps):
-            lives.live(stretch, watch)
+        if job.slot and (saved := job.slot.load()):
+            results = saved["results"]
+            snapshots.restore_lives(lives, saved["lives"])
+        done, stride = int(population.minds.run["step"][0, 0]), min(job.steps // 10 + 1, 10**7 // len(job.runs) + 1)
+        watch(done * len(job.runs))
+        for stop in job.stops(job.steps)[len(results[0].curve) :]:
+            while done < stop:
+                if job.slot and done and job.slot.due(done / job.steps):
+                    job.slot.save({"lives": snapshots.snapshot_lives(lives), "results": results}, done / job.steps)
+                steps = min(stop - done, stride) if job.slot else stop - done
+                lives.live(steps, watch)
+                done += steps
             for run, result in enumerate(results if job.curves else ()):
                 result.curve.append(Score.of(population, run))
             population.clear_tally()
@@ -88,21 +99,7 @@ class CompiledArena:
         design, preferences = self.design(job.settings.gamma), self.problem.preferences
         design.check(job.settings.method, shared=False)
         if self.problem.table is None or len({seat.gamma for seat in design.seats}) > 1:
-            from ..control.contest import hold_contest
-
-            for run in job.runs:
-                yield hold_contest(
-                    self.world,
-                    design,
-                    job.settings,
-                    job.seed,
-                    run,
-                    preferences,
-                    job.loop,
-                    watch,
-                    job.best,
-                    job.random,
-                )
+            yield from (self._contest(job, run, watch) for run in job.runs)
             return
         solved = self.planned(job.settings, job.seed).compromise(preferences, job.best, job.random)
         for run in job.runs:
@@ -110,6 +107,23 @@ class CompiledArena:
             population = solved.population.copy(tables=False)
             population.runs = (run,)
             yield replace(solved, population=population)
+
+    def _contest(self, job: Job, run: int, watch: Watch) -> Outcome:
+        from ..control.contest import Contest
+
+        design, preferences = self.design(job.settings.gamma), self.problem.preferences
+        contest = Contest(self.world, design, job.settings, job.seed, run, preferences, job.loop, job.best, job.random)
+        slot, referee = job.slot if len(job.runs) == 1 else None, contest.referee
+        if slot and (saved := slot.load()):
+            snapshots.restore_lives(contest.lives, saved["lives"])
+            referee.restore(saved["referee"])
+            contest.curve = saved["curve"]
+            watch(referee.step)
+        while contest.advance(watch):
+            if slot and slot.due(share := referee.step / job.steps):
+                state = {"lives": snapshots.snapshot_lives(contest.lives), "referee": referee.snapshot()}
+                slot.save(state | {"curve": contest.curve}, share)
+        return contest.outcome()
 
     def planned(self, settings: Settings, seed: int) -> "Planned":
         from ..control.planned import Planned, numbering
@@ -120,6 +134,7 @@ class CompiledArena:
 
     def _compromise_result(self, job: Job, outcome: Outcome, watch: Watch) -> RunResult:
         result = RunResult(episodic=self.world.episodic, findings=outcome.findings)
+        result.curve = list(outcome.curve if job.curves else ())
         if job.keeps_policy(outcome.population.runs[0]):
             result.policy = self.policy(outcome.population, outcome.findings)
         if job.eval_steps:
@@ -130,7 +145,7 @@ class CompiledArena:
         return result
 
     def _scoring(self, population: Population, *stream: int) -> Lives:
-        lives = Lives(self.world, population.copy(tables=False))
+        lives = Lives(self.world, population.copy(tables=False), self.scoring_loop)
         lives.begin_scoring(self.problem.horizon(population.settings.gamma), *stream)
         return lives
 

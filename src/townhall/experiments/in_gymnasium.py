@@ -1,6 +1,6 @@
 """Running jobs in a Gymnasium environment, through the step API."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +22,7 @@ from .curves import Tallied
 from .jobs import Job, RunResult, Watch
 from .problem import Problem
 
-RESEED_EVERY = 5_000  # steps; an episode that starts from a fresh seed is a point from which a run can resume
+RESEED_EVERY = 500  # steps; an episode that starts from a fresh seed is a point from which a run can resume
 _NEVER = 2**62
 
 
@@ -33,6 +33,7 @@ class Episodes:
         self.env, self.actor, self.path, self.cut = env, actor, path, cut
         self.steps = self.age = self.ends = self.reseed_at = 0
         self._observation = self._legal = None
+        self.at_fresh_start: Callable[[int], None] | None = None  # told the steps done, before each reseeding
 
     def live(self, steps: int, watch: Watch | None = None, finish_episode: bool = False) -> None:
         end = self.steps + steps
@@ -63,6 +64,8 @@ class Episodes:
     def _reset(self, done: int) -> tuple[Any, Any]:
         if done < self.reseed_at:
             return self.env.reset()
+        if self.at_fresh_start:
+            self.at_fresh_start(done)
         self.reseed_at = done + RESEED_EVERY
         return self.env.reset(seed=int(new_stream(*self.path, done)[0] >> 33))
 
@@ -89,8 +92,27 @@ class GymnasiumArena:
         gammas = [job.settings.gamma if goal.gamma is None else goal.gamma for goal in job.problem.goals]
         tallied = Tallied(agent, [*gammas, job.settings.gamma]) if job.curves else None
         life = Episodes(self.world.env, tallied or agent, (job.seed, run, WORLD))
-        for stretch in job.stretches(max(job.steps - (run == 0), 1)):
-            life.live(stretch, watch)
+        steps, slot = max(job.steps - (run == 0), 1), job.slot
+
+        def save(done: int) -> None:
+            if slot and not agent.warming_up and slot.due(done / steps):
+                state = {"agent": agent.snapshot(), "tallied": tallied and tallied.snapshot(), "curve": result.curve}
+                slot.save(state | {"steps": done, "ends": life.ends}, done / steps)
+
+        def watch_and_save(more: int) -> None:
+            watch(more)
+            if not life.ends and self.world.max_steps is None:  # there may never be an episode's start to wait for
+                save(life.steps)
+
+        if slot and (saved := slot.load()):
+            agent.resume(*saved["agent"])
+            life.steps, life.ends, result.curve = saved["steps"], saved["ends"], saved["curve"]
+            if tallied:
+                tallied.restore(saved["tallied"])
+            watch(life.steps)
+        life.at_fresh_start = save
+        for stop in job.stops(steps)[len(result.curve) :]:
+            life.live(stop - life.steps, watch_and_save)
             if tallied:
                 result.curve.append(tallied.take_score())
         result.episodic = life.ends > 0 or self.world.max_steps is not None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -14,9 +14,20 @@ from .problem import Problem
 
 if TYPE_CHECKING:
     from ..compromise.model import Model
+    from .checkpoints import Slot
 
 CURVE_POINTS = 20
 Watch = Callable[[int], None]  # told how many more steps are done; it stops the work by raising
+
+
+class Task(Protocol):
+    """A piece of work that can run anywhere. `work` is in steps."""
+
+    @property
+    def problem(self) -> Problem: ...
+
+    @property
+    def work(self) -> int: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +43,7 @@ class Job:
     loop: str = "general"  # that learns in a compiled world; see `Lives`
     best: np.ndarray | None = None  # the user's own figures, for the compromise to aim by
     random: np.ndarray | None = None
+    slot: "Slot | None" = None  # where to save as it goes
 
     @property
     def steps(self) -> int:
@@ -48,9 +60,9 @@ class Job:
         """Curves are kept for a report, which also plays an episode of the first run."""
         return self.keep_policy or (self.curves and run == 0)
 
-    def stretches(self, steps: int) -> list[int]:
-        """`steps`, cut at the points of the learning curve."""
-        return np.diff(np.linspace(0, steps, (CURVE_POINTS if self.curves else 1) + 1).astype(int)).tolist()
+    def stops(self, steps: int) -> list[int]:
+        """The points of the learning curve in a run of `steps`, or just its end."""
+        return np.linspace(0, steps, (CURVE_POINTS if self.curves else 1) + 1).astype(int).tolist()[1:]
 
 
 @dataclass(eq=False)

@@ -3,14 +3,19 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from os import PathLike
+from typing import Any, TypeVar
 
 import numpy as np
 
+from ..choice.streams import settle_seed
+from ..control.policy import Policy
 from ..errors import whole
 from ..learning.mind import MIXED
 from ..learning.settings import MOST_STEPS, Settings
 from ..worlds.compiled import CompiledWorld
+from .checkpoints import Folder
+from .identity import identity_of, plain
 from .in_compiled import CompiledArena
 from .jobs import Job, RunResult
 from .measure import given_figures, measure_of
@@ -18,6 +23,7 @@ from .problem import Problem
 from .results import Comparison, MethodResult
 from .running import Venue, arena_for
 
+Finished = TypeVar("Finished")
 MOST_SEEDS = 1_000_000
 
 
@@ -25,7 +31,7 @@ MOST_SEEDS = 1_000_000
 class Study:
     problem: Problem
     common: Settings  # what the methods share
-    seed: int
+    given_seed: int | None
     seeds: int
     eval_steps: int | None
     best: Any = None
@@ -34,10 +40,31 @@ class Study:
 
     def __post_init__(self) -> None:
         self.began, self.runs = time.perf_counter(), tuple(range(whole("seeds", self.seeds, 1, MOST_SEEDS)))
+        self.seed = settle_seed(self.given_seed)
         self.given = given_figures("best", self.best, self.problem), given_figures("random", self.random, self.problem)
         least = 50_000 if isinstance(self.problem.world, CompiledWorld) else 5_000 if self.seeds > 1 else 20_000
         default = max(min((self.common.steps or 0) // 4, 10 * least), least)
         self.scoring_steps = default if self.eval_steps is None else whole("eval_steps", self.eval_steps, 0, MOST_STEPS)
+
+    def keep_in(self, out: str | PathLike[str] | None, **details: Any) -> None:
+        """Save to the folder `out`, and resume from it. `details` are whatever else the results depend on."""
+        if out is not None:
+            counts = {"seeds": len(self.runs), "eval_steps": self.scoring_steps, "best and random": self.given}
+            study = identity_of(self.problem) | plain(details | vars(self.common) | counts | {"method": None})
+            folder = Folder(out, study, None if self.given_seed is None else self.seed, self.venue.cores)
+            self.seed, self.venue = folder.seed, replace(self.venue, folder=folder)
+
+    def finish(self, result: Finished) -> Finished:
+        if self.venue.folder:
+            self.venue.folder.finish(result)
+        return result
+
+    def label(self, policy: Policy | None) -> Policy:
+        """Note on a policy which world it is for."""
+        assert policy
+        arguments = {} if isinstance(self.problem.world, CompiledWorld) else self.problem.world.given_arguments
+        policy.about |= {"world": self.problem.name, "env_args": {name: repr(v) for name, v in arguments.items()}}
+        return policy
 
     def job(self, settings: Settings, among: int = 1, **options: Any) -> Job:
         """`among` is the number of methods in the study."""
@@ -70,7 +97,7 @@ class Study:
         del settings["method"]
         measure, results = None, {}
         if steps:
-            arena, rows = arena_for(problem), dict(learned)
+            arena, rows = arena_for(problem, self.venue.device == "cuda"), dict(learned)
             every = [result for results in (*rows.values(), others) for result in results]
             episodic = any(result.episodic or (result.score and result.score.episodes) for result in every)
             if hand_written and isinstance(arena, CompiledArena) and arena.world.controller:

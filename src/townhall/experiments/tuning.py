@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any
 
 from ..choice.arbiters import Arbiter
 from ..choice.explorers import Explorer
 from ..choice.step_sizes import StepSize
-from ..choice.streams import settle_seed
 from ..learning.methods import method_of
 from ..learning.settings import Settings
 from ..showing import recorded
@@ -90,7 +90,11 @@ def tune(
     best: Any = None,
     random: Any = None,
     curves: bool = False,
+    out: str | PathLike[str] | None = None,
     workers: int | None = None,
+    device: str = "cpu",
+    cluster: Any = None,
+    executor: Any = None,
     progress: Progress | None = None,
     **problem: Any,
 ) -> Tuning:
@@ -101,23 +105,18 @@ def tune(
     - `trials`: how many sets of strengths to try. `seeds`: how many runs score the winner.
     - `strengths`: what the winner has to beat; equal by default.
 
-    See `train` for the rest.
+    See `compare` for `workers`, `device` and `cluster`, and `train` for the rest.
     """
     chosen = method_of(method)
-    posed = pose(world, problem)
+    venue, posed = Venue(workers, progress, device, cluster, executor), pose(world, problem)
     compiled = isinstance(posed.world, CompiledWorld)
     if steps is None:  # many runs in Python would take long
         steps = posed.steps if compiled else max(posed.steps // 4, 20_000)
     gamma, seeds = posed.gamma if gamma is None else gamma, (10 if compiled else 3) if seeds is None else seeds
     settings = Settings.of(chosen, gamma, steps, explorer, step_size, bootstrap, w_after, bins)
-    study = Study(posed, settings, settle_seed(seed), seeds, eval_steps, best, random, Venue(workers, progress))
+    study = Study(posed, settings, seed, seeds, eval_steps, best, random, venue)
+    study.keep_in(out, work="tune", methods=[chosen], curves=curves, objective=objective, trials=trials)
     job = study.job(settings, SEVERAL, curves=curves)
     job = replace(job, keep_policy=True, runs=job.runs if study.scoring_steps else job.runs[:1])
     comparison, learned = Search(study, objective, trials).compare({chosen.name: job}, [chosen.name])
-    policy = learned[tuned_name(chosen.name)][0].policy
-    assert policy
-    policy.about |= {
-        "world": posed.name,
-        "env_args": {key: repr(value) for key, value in (problem.get("env_args") or {}).items()},
-    }
-    return Tuning(policy, comparison)
+    return study.finish(Tuning(study.label(learned[tuned_name(chosen.name)][0].policy), comparison))

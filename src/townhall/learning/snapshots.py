@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..archives import Arrays, part_of, within
+from .lives import Lives
 from .mind import Lottery, Mind
 from .population import Population
 
@@ -31,3 +32,12 @@ def restore(population: Population, arrays: Arrays) -> None:
     for name in "run", "voices", "tally":
         for field, values in part_of(name, arrays).items():
             getattr(population.minds, name)[field] = values
+
+
+def snapshot_lives(lives: Lives) -> Arrays:
+    return snapshot(lives.population) | {"world states": lives.bodies.states, "world streams": lives.bodies.streams}
+
+
+def restore_lives(lives: Lives, arrays: Arrays) -> None:
+    restore(lives.population, arrays)
+    lives.bodies.states[:], lives.bodies.streams[:] = arrays["world states"], arrays["world streams"]

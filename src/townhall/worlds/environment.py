@@ -41,7 +41,13 @@ _ACTION_NAMES = {
 class Environment:
     """`env`, with the `maker` that builds another like it, unless the user gave the object itself."""
 
-    def __init__(self, env: Any, maker: Callable[[], Any] | None = None, name: str | None = None) -> None:
+    def __init__(
+        self,
+        env: Any,
+        maker: Callable[[], Any] | None = None,
+        name: str | None = None,
+        arguments: Mapping[str, Any] | None = None,
+    ) -> None:
         if not all(hasattr(env, part) for part in ("reset", "step", "action_space", "observation_space")):
             raise WrongType(f"{env!r} is no Gymnasium environment: it needs reset, step and its two spaces.")
         if hasattr(env, "num_envs"):
@@ -51,12 +57,18 @@ class Environment:
         spec = getattr(env, "spec", None)
         self.name: str = name or getattr(spec, "id", None) or type(inner).__name__
         self.family: str = getattr(spec, "name", "")
+        self.given_arguments = dict(arguments or {})  # that `maker` uses
+        self._spec_arguments = getattr(spec, "kwargs", {})
         self.max_steps: int | None = getattr(spec, "max_episode_steps", None)
         self.action_space, self.observation_space = env.action_space, env.observation_space
         self.scored: bool = getattr(getattr(inner, "world", None), "scored", False)
         self._own_names = tuple(getattr(inner, "goal_names", ()))
         known = next((names for pattern, names in _ACTION_NAMES.items() if re.fullmatch(pattern, self.family)), ())
         self.action_names = tuple(map(str, getattr(inner, "action_names", known)))
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return self._spec_arguments | self.given_arguments
 
     @property
     def env(self) -> Any:

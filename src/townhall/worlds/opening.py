@@ -30,7 +30,9 @@ def open_world(given: Any, env_args: Mapping[str, Any] | None = None) -> World:
     factory = imported(given) if isinstance(given, str) else given  # found here, so that it can go to other processes
     maker = None if ready else functools.partial(make, given, factory, arguments)
     made = maker() if maker else given
-    return made if isinstance(made, World) else Environment(made, maker, given if isinstance(given, str) else None)
+    if isinstance(made, World):
+        return made
+    return Environment(made, maker, given if isinstance(given, str) else None, arguments)
 
 
 def make(given: Any, factory: Any, arguments: dict[str, Any]) -> Any:
