@@ -113,3 +113,30 @@ def test_the_next_process_loads_the_cache_unless_a_helper_changed(tmp_path):
     assert run() == ["1131.0", "0"]
     assert run() == ["1131.0", "1"]
     assert run("by=4", "by=5") == ["1132.0", "0"]
+
+
+RULE = """
+from townhall.compiling import compiled
+
+@compiled
+def inverse(x):
+    return 1 / x
+"""
+USE = """
+import importlib, sys
+from townhall.compiling import kernel
+
+inverse = importlib.import_module(sys.argv[1]).inverse
+made = kernel(lambda x: inverse(x))
+print(made(2), sum(made.stats.cache_hits.values()))
+"""
+
+
+def test_the_cache_loads_without_the_module_that_a_rule_came_from(tmp_path):
+    (tmp_path / "program.py").write_text(USE)
+    settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    for hits, name in enumerate(["old_name", "new_name"]):
+        (module := tmp_path / f"{name}.py").write_text(RULE)
+        command = [sys.executable, "-B", "program.py", name]
+        assert subprocess.check_output(command, cwd=tmp_path, env=settings, text=True).split() == ["0.5", str(hits)]
+        module.unlink()

@@ -88,8 +88,16 @@ def kernel(
             made = numba.njit(cache=True, nogil=nogil, error_model="numpy", _nrt=allocates, **options)(function)
             if not numba.config.DISABLE_JIT:  # Numba's own key pickles the closure, which differs from run to run
                 made._cache._index_key = lambda types, codegen: (types, codegen.magic_tuple(), numba.config.BOUNDSCHECK)
+                made._cache._impl.reduce = _without_modules
             _kernels[digest] = made
         return _kernels[digest]
+
+
+def _without_modules(result: Any) -> Any:
+    """What is cached. Numba would import each rule's module to load it, which fails on a worker or after a renaming."""
+    for environment in result._find_referenced_environments():
+        environment.globals = globals()
+    return result._reduce()
 
 
 def name_for_cache(function: Callable[..., Any], *options: object) -> str:
