@@ -10,6 +10,7 @@ import numba
 import numpy as np
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.environment import Environment
 from numba.core.registry import cpu_target
 from numba.extending import overload, register_jitable
 
@@ -95,9 +96,11 @@ def kernel(
 
 def _without_modules(result: Any) -> Any:
     """What is cached. Numba would import each rule's module to load it, which fails on a worker or after a renaming."""
-    for environment in result._find_referenced_environments():
-        environment.globals = globals()
-    return result._reduce()
+    *rest, environments = result._reduce()
+    stand_ins = tuple(Environment(globals()) for _ in environments)
+    for stand_in, environment in zip(stand_ins, environments, strict=True):
+        stand_in.env_name, stand_in.consts[:] = environment.env_name, environment.consts
+    return *rest, stand_ins
 
 
 def name_for_cache(function: Callable[..., Any], *options: object) -> str:
