@@ -111,6 +111,25 @@ class Comparison(Shown):
         swept = [{self.parameter: value} for value in self.values] if self.parameter else [{}] * len(self)
         return [{"explorer": each.label} | value | each.summary for each, value in zip(self, swept, strict=True)]
 
+    @property
+    def key_columns(self) -> list[str]:
+        return ["explorer", self.parameter] if self.parameter else ["explorer"]
+
+    def swept(self, at: int) -> list[str]:
+        return [str(self.values[at])] if self.parameter else []
+
+    def cells(self) -> list[list[str]]:
+        """The summaries as text, header first."""
+        forms = {"mean_reward": ".3f", "final_reward": ".3f", "final_optimal": ".1%", "regret": ",.1f"}
+
+        def cell(each: Curves, name: str) -> str:
+            margin = f" ± {each.summary[f'{name}_margin']:{forms[name]}}" if each.runs > 1 else ""
+            return f"{each.summary[name]:{forms[name]}}{margin}"
+
+        header = [*self.key_columns, "mean reward", "reward, last tenth", "optimal, last tenth", "regret"]
+        rows = [[each.label, *self.swept(at), *(cell(each, name) for name in forms)] for at, each in enumerate(self)]
+        return [header, *rows]
+
     def to_frame(self) -> "pd.DataFrame":
         """A row per explorer and step or, for a sweep, a summary per value."""
         import pandas as pd

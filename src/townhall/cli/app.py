@@ -10,6 +10,7 @@ from ..errors import TownhallError
 from ..tables.text import printable
 from .bandit import bandit
 from .decide import decide
+from .explain import explain
 from .front import front
 from .learn import compare, evaluate, train
 from .testbed import testbed
@@ -29,6 +30,7 @@ app.command()(train)
 app.command()(evaluate)
 app.command()(front)
 app.command()(tune)
+app.command()(explain)
 app.command()(decide)
 app.command()(testbed)
 app.add_typer(bandit, name="bandit")

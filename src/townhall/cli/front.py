@@ -8,11 +8,13 @@ import typer
 from ..errors import InputError
 from .options import Json, by_goal, goal_numbers
 from .output import check_writable, print_json, progress_bar, say
+from .reporting import Report, write_report
 from .world_options import World, budget_options, problem_options, with_options
 
 
 @with_options(budget_options, problem_options)
 def front(
+    context: typer.Context,
     world: World,
     gamma: Annotated[float | None, typer.Option(help="The discount; 0.99 unless the world has its own.")] = None,
     reference: Annotated[list[str] | None, by_goal("The point from which the hypervolume is measured.")] = None,
@@ -20,6 +22,7 @@ def front(
     save: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Keep each point's policy.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace an earlier front.")] = False,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the points as CSV.")] = None,
+    report: Report = None,
     json: Json = False,
     **options: Any,
 ) -> None:
@@ -44,3 +47,4 @@ def front(
     else:
         say(str(found))
         say(f"\nSaved the policies in {save}." if save else "\nTo keep the policies, add --save FOLDER.")
+    write_report(found, report, context)

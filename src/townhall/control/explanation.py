@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from ..showing import Shown
 from ..tables.text import printable
+from ..tables.writing import write_csv
 from .actions import Actions
 
+_HEADER = ("goal", "wanted", "did", "lost", "led")
 _MOST_WISHES = 4
 
 
@@ -58,18 +61,22 @@ class Explanation(Shown):
     @property
     def headline(self) -> str:
         led = "" if self.leader is None else f", led by {self.leader}"
-        return f"did {self.did}{led}" + ("" if self.member is None else f", by the lottery's policy {self.member}")
+        return f"did {self.did}{led}" + ("" if self.member is None else f", under lottery member {self.member}")
 
     def to_dict(self) -> dict[str, Any]:
         names = "action", "did", "wishes", "losses", "leader", "member", "values"
         return {name: getattr(self, name) for name in names} | {"wanted": {g: self.wanted(g) for g in self.wishes}}
 
+    def rows(self) -> list[list[Any]]:
+        return [[goal, self.wanted(goal), self.did, loss, goal == self.leader] for goal, loss in self.losses.items()]
+
+    def to_csv(self, path: str | PathLike[str]) -> None:
+        write_csv(path, _HEADER, self.rows())
+
     def to_frame(self) -> Any:
-        """A row per goal."""
         import pandas
 
-        rows = [[goal, self.wanted(goal), self.did, loss, goal == self.leader] for goal, loss in self.losses.items()]
-        return pandas.DataFrame(rows, columns=["goal", "wanted", "did", "lost", "led"])
+        return pandas.DataFrame(self.rows(), columns=list(_HEADER))
 
     def __str__(self) -> str:
         lines = [self.headline]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..learning.population import Population
+from ..learning.scores import Score
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,7 @@ class Outcome:
     population: Population
     specialists: tuple[Population, ...] = ()
     findings: Findings | None = None
+    curve: tuple[Score, ...] = ()  # of a contest in a compiled world
 
 
 @dataclass(frozen=True, eq=False)

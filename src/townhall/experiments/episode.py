@@ -77,8 +77,10 @@ class Episode(Shown):
         steps = f"{len(self):,} step{'s' * (len(self) > 1)}"
         length = f"an episode of {steps}" if self.ended else f"the first {steps} of an episode"
         wishes = (self.losses == 0).mean(axis=0)
-        shares = ", ".join(f"{voice} on {share:.0%}" for voice, share in zip(self.voices, wishes, strict=True))
-        return f"In {length}, {self.policy.about['method']} cost nothing to {shares} of the steps."
+        least = int(wishes.argmin())
+        if wishes[least] == 1:
+            return f"In {length}, every goal always got its wish."
+        return f"In {length}, {self.voices[least]} got its wish least often: on {wishes[least]:.0%} of them."
 
     def __len__(self) -> int:
         return len(self.minutes)
@@ -113,11 +115,11 @@ class Episode(Shown):
         ]
         return {"world": self.problem.name, "goals": self.goals, "seed": self.seed, "ended": self.ended, "steps": steps}
 
-    def cells(self) -> list[list[str]]:
+    def cells(self, steps: int = _PRINTED) -> list[list[str]]:
         """The first steps as text, header first, with each loss in brackets after the wish."""
         led = any(minute.explanation.leader is not None for minute in self.minutes)
         rows = [["step", "observation", "did", *["led by"] * led, *(f"{voice} wanted" for voice in self.voices)]]
-        for step, minute in enumerate(self.minutes[:_PRINTED], 1):
+        for step, minute in enumerate(self.minutes[:steps], 1):
             why = minute.explanation
             wishes = [why.wanted(voice) + f" (lost {loss:.3g})" * (loss > 0) for voice, loss in why.losses.items()]
             seen = minute.seen if len(minute.seen) <= 32 else minute.seen[:31] + "…"

@@ -16,6 +16,7 @@ from ..control.policy import Policy
 from ..learning.population import Population
 from ..learning.settings import Settings
 from ..showing import Shown, recorded
+from ..tables.text import table_text
 from ..tables.writing import write_csv
 from .api import pose
 from .in_compiled import CompiledArena
@@ -23,6 +24,7 @@ from .jobs import Job, Watch
 from .measure import given_figures
 from .problem import Problem
 from .running import Progress, Venue, arena_for
+from .summary import Cells, figure
 
 _MARGIN = 0.1  # of each goal's range, so that the extreme points add volume too
 _MOST_SHOWN = 100
@@ -104,10 +106,7 @@ class Front(Shown):
         figures = np.column_stack([self.returns, self.unhappiness.max(axis=1)]).tolist()
         return ["point", *self.goals, "worst unhappiness"], [[point, *row] for point, row in enumerate(figures)]
 
-    def __str__(self) -> str:
-        from ..tables.text import table_text
-        from .summary import figure
-
+    def cells(self) -> Cells:
         sizes = np.abs([*self.returns, self.random]).max(axis=0)
 
         def row(name: object, returns: np.ndarray, judged: bool = True) -> list[str]:
@@ -117,27 +116,28 @@ class Front(Shown):
         shown = np.sort(self.unhappiness.max(axis=1).argsort(kind="stable")[:_MOST_SHOWN])
         rows = [row(point, self.returns[point]) for point in shown]
         rows += [row("the compromise", self.compromise), row("best", self.best, False), row("random", self.random)]
+        return "Expected discounted return" if self.episodic else "Expected reward per step", self._table()[0], rows
+
+    def notes(self) -> list[str]:
         verdict = {
             "complete": "The front is complete for the model: no undominated policy is missing.",
             "convex part": "This is the exact convex part of the model's front: all that some weighting favours.",
             "best found": "These are the best found: the front is not proved complete.",
         }[self.kind]
         count = f"{len(self):,} point{'s' * (len(self) > 1)}"
-        count += f", of which the {len(shown)} least unhappy are shown" * (len(shown) < len(self))
+        count += f", of which the {_MOST_SHOWN} least unhappy are shown" * (len(self) > _MOST_SHOWN)
         notes = [
             f"{count}. {verdict}",
             f"Hypervolume {self.hypervolume:.6g}, from the point ({', '.join(f'{r:.6g}' for r in self.reference)}).",
         ]
         if unexplored := self.findings.unexplored:
             notes.append(f"Never tried: {unexplored:.1%} of the actions in the states that were reached.")
-        return "\n\n".join(
-            [
-                "{}: {steps:,} steps, gamma {gamma}, seed {seed}".format(self.world, **self.settings),
-                "Expected discounted return" if self.episodic else "Expected reward per step",
-                table_text(self._table()[0], rows),
-                "\n".join(notes),
-            ]
-        )
+        return notes
+
+    def __str__(self) -> str:
+        caption, header, rows = self.cells()
+        title = "{}: {steps:,} steps, gamma {gamma}, seed {seed}".format(self.world, **self.settings)
+        return "\n\n".join([title, caption, table_text(header, rows), "\n".join(self.notes())])
 
 
 @recorded

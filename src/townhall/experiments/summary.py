@@ -8,8 +8,10 @@ import numpy as np
 from ..control.outcome import Findings
 from ..tables.text import table_text
 from .results import Comparison, Estimate, MethodResult, Run
-from .tuning_results import tuning_text
+from .tuning_results import tuning_tables
 
+YARDSTICKS = ("random", "hand-written")
+Cells = tuple[str, list[str], list[list[str]]]  # a caption, a header and rows
 _WIDEST = 120
 
 
@@ -22,72 +24,87 @@ def figure(value: float, size: float | None = None) -> str:
     return f"{round(value, decimals) + 0.0:.{decimals}f}"
 
 
-def _interval(estimate: Estimate, goal: int | None = None, size: float = 1) -> str:
+def interval(estimate: Estimate, goal: int | None = None, size: float = 1) -> str:
     mean, margin = estimate if goal is None else (estimate.mean[goal], estimate.margin[goal])
     return f"{figure(mean, size)} ± {figure(margin, size)}"
 
 
-def finding(comparison: Comparison) -> str:
-    """The result in a sentence or two."""
-    methods = [result for name, result in comparison.results.items() if name not in ("random", "hand-written")]
+def sentences(comparison: Comparison) -> list[str]:
+    """The result in a sentence, and then what qualifies it."""
+    methods = [result for name, result in comparison.results.items() if name not in YARDSTICKS]
     if not (methods and comparison.measure):
-        return "Nothing was scored."
+        return ["Nothing was scored."]
     if np.isinf(comparison.measure.scale).all():
-        return "No goal's best could be told from chance: either actions do not matter, or learning needs more steps."
+        return ["No goal's best could be told from chance: either actions do not matter, or learning needs more steps."]
     top = min(methods, key=lambda result: result.worst.mean)
     cares = np.isfinite(comparison.measure.scale)
     sufferer = comparison.goals[
         np.where(cares, top.unhappiness.mean * comparison.measure.preferences.priorities, -np.inf).argmax()
     ]
-    said = "left the worst-off goal least unhappy" if len(methods) > 1 else "left a worst unhappiness of"
-    text = f"{top.name} {said}{':' * (len(methods) > 1)} {_interval(top.worst)} ({sufferer}), {top.verdict}."
-    if worse := [result.name for result in methods if result.verdict.startswith("worse") and result is not top]:
-        text += f" Worse than acting at random: {', '.join(worse)}."
-    return text
+    left = "left the worst-off goal least unhappy:" if len(methods) > 1 else "left a worst unhappiness of"
+    said, others = [f"{top.name} {left} {interval(top.worst)} ({sufferer}), {top.verdict}."], set(methods) - {top}
+    close = {
+        each for each in others if each.worst.mean - top.worst.mean <= np.hypot(each.worst.margin, top.worst.margin)
+    }
+    worse = {each for each in others if each.verdict.startswith("worse")}
+    for remark, group in ("Too close to tell from it", close - worse), ("Worse than acting at random", worse):
+        if group:
+            said.append(f"{remark}: {', '.join(each.name for each in methods if each in group)}.")
+    return said
 
 
-def comparison_text(comparison: Comparison) -> str:
-    settings, measure, goals = comparison.settings, comparison.measure, comparison.goals
-    seeds = f"{settings['seeds']} seeds × " if settings["seeds"] > 1 else ""
-    title = (
-        f"{comparison.world}: {seeds}{settings['steps']:,} steps, gamma {settings['gamma']}, seed {settings['seed']}"
-    )
-    if measure is None:
-        return "\n\n".join(
-            [f"{title}\nLearned in {comparison.seconds:.1f} s; nothing was scored.", *tuning_text(comparison)]
-        )
-    results, places = list(comparison.results.values()), range(len(goals))
+def finding(comparison: Comparison) -> str:
+    return " ".join(sentences(comparison))
+
+
+def tables(comparison: Comparison, results: Sequence[MethodResult]) -> tuple[Cells, Cells]:
+    """The returns of `results`, and their unhappiness."""
+    measure, goals, places = comparison.measure, comparison.goals, range(len(comparison.goals))
+    assert measure
     sizes = np.maximum(abs(measure.best), abs(measure.random))
-    got = [[result.name, *(_interval(result.returns, goal, sizes[goal]) for goal in places)] for result in results]
+    got = [[result.name, *(interval(result.returns, goal, sizes[goal]) for goal in places)] for result in results]
     got.append([" / ".join(sorted({k if k == "best found" else f"best ({k})" for k in measure.kinds}))])
     got[-1] += [figure(best, size) for best, size in zip(measure.best, sizes, strict=True)]
     unhappy = [
         [
             result.name,
-            *(_interval(result.unhappiness, g) if np.isfinite(measure.scale[g]) else "indifferent" for g in places),
+            *(interval(result.unhappiness, g) if np.isfinite(measure.scale[g]) else "indifferent" for g in places),
+            *_overall(result),
         ]
         for result in results
     ]
     scored = ["score" if measure.episodic else "score/100 steps"] if results[0].score else []
-    overall = [_overall(result) for result in results]
-    tables = [
-        "Discounted return" if measure.episodic else "Reward per step",
-        _in_parts(["method", *goals], got),
-        "Unhappiness: 0 is all that a goal could want, 1 is no better than chance",
-        _in_parts(
-            ["method", *goals, "worst", *scored, ""],
-            [a + b for a, b in zip(unhappy, overall, strict=True)],
-            len(scored) + 2,
-        ),
-        f"± is a 95% interval over {'seeds' if seeds else 'episodes'}.",
-    ]
-    return "\n\n".join([title, *tables, *_floors(comparison), *tuning_text(comparison), finding(comparison)])
+    meaning = "Unhappiness: 0 is all that a goal could want, 1 is no better than chance"
+    return (
+        ("Discounted return" if measure.episodic else "Reward per step", ["method", *goals], got),
+        (meaning, ["method", *goals, "worst", *scored, ""], unhappy),
+    )
+
+
+def comparison_text(comparison: Comparison) -> str:
+    settings = comparison.settings
+    seeds = f"{settings['seeds']} seeds × " if settings["seeds"] > 1 else ""
+    title = (
+        f"{comparison.world}: {seeds}{settings['steps']:,} steps, gamma {settings['gamma']}, seed {settings['seed']}"
+    )
+    tuning = [_captioned(table) for table in tuning_tables(comparison)]
+    if comparison.measure is None:
+        return "\n\n".join([f"{title}\nLearned in {comparison.seconds:.1f} s; nothing was scored.", *tuning])
+    got, unhappy = tables(comparison, list(comparison.results.values()))
+    figures = _captioned(got), _captioned(unhappy, kept=len(unhappy[1]) - len(got[1]))
+    margins = f"± is a 95% interval over {'seeds' if seeds else 'episodes'}."
+    return "\n\n".join([title, *figures, margins, *missed_floors(comparison), *tuning, finding(comparison)])
+
+
+def _captioned(table: Cells, kept: int = 0) -> str:
+    caption, header, rows = table
+    return f"{caption}\n\n{_in_parts(header, rows, kept)}"
 
 
 def _overall(result: MethodResult) -> list[str]:
     flagged = result.verdict.startswith("worse") and result.name != "random"
-    score = [_interval(result.score, size=9)] if result.score else []
-    return [_interval(result.worst), *score, "worse than chance" if flagged else ""]
+    score = [interval(result.score, size=9)] if result.score else []
+    return [interval(result.worst), *score, "worse than chance" if flagged else ""]
 
 
 def _in_parts(header: Sequence[str], rows: Sequence[Sequence[str]], kept: int = 0) -> str:
@@ -104,7 +121,7 @@ def _in_parts(header: Sequence[str], rows: Sequence[Sequence[str]], kept: int = 
     )
 
 
-def _floors(comparison: Comparison) -> list[str]:
+def missed_floors(comparison: Comparison) -> list[str]:
     measure = comparison.measure
     assert measure
     signs, lines = np.sign(measure.scale), []
@@ -130,6 +147,10 @@ def run_text(run: Run) -> str:
 
 
 def findings_text(found: Findings, goals: Sequence[str], lottery: bool) -> str:
+    return "\n\n".join([_captioned(findings_table(found, goals)), "\n".join(findings_notes(found, goals, lottery))])
+
+
+def findings_table(found: Findings, goals: Sequence[str]) -> Cells:
     sizes = np.maximum(abs(found.best), abs(found.random))
 
     def row(name: str, returns: np.ndarray, judged: bool = True) -> list[str]:
@@ -148,6 +169,10 @@ def findings_text(found: Findings, goals: Sequence[str], lottery: bool) -> str:
         ]
         rows.append(row("best plain policy" + " found" * (not found.plain_exact), found.plain_returns))
     rows.append(["implied weights", *(figure(weight, 1) for weight in found.weights), ""])
+    return "Expected from what was learned, with unhappiness in brackets", ["", *goals, "worst"], rows
+
+
+def findings_notes(found: Findings, goals: Sequence[str], lottery: bool) -> list[str]:
     kind = "policy" if lottery else "plain policy"
     if found.exact:
         proof = f"This is the best {kind} for the model"
@@ -165,5 +190,4 @@ def findings_text(found: Findings, goals: Sequence[str], lottery: bool) -> str:
         notes.append(f"Never tried: {found.unexplored:.1%} of the actions in the states that were reached.")
     if short := [f"{goal} by {gap:.4g}" for goal, gap in zip(goals, found.shortfall, strict=True) if gap > 0]:
         notes.append(f"The floors cannot all be met. The nearest that one can get misses {', '.join(short)}.")
-    table = _in_parts(["", *goals, "worst"], rows)
-    return "\n\n".join(["Expected from what was learned, with unhappiness in brackets", table, "\n".join(notes)])
+    return notes

@@ -47,29 +47,30 @@ class Found:
         return described
 
 
-def tuning_text(comparison: Comparison) -> list[str]:
-    """Paragraphs on the strengths found, and what they changed."""
-    from .summary import _in_parts, _interval
+def aim_of(comparison: Comparison) -> str:
+    per_step = comparison.measure and not comparison.measure.episodic
+    names = {SCORE: "The score" + " per 100 steps" * bool(per_step), WORST: "The worst unhappiness"}
+    return names.get(next(iter(comparison.tuned.values())).objective, "Your objective")
+
+
+def tuning_tables(comparison: Comparison) -> list[tuple[str, list[str], list[list[str]]]]:
+    """The strengths found, and what they changed."""
+    from .summary import interval
 
     if not comparison.tuned:
         return []
-    first, measure = next(iter(comparison.tuned.values())), comparison.measure
     strengths = [
         [name, *(f"{each:g}" for each in found.strengths.values())] for name, found in comparison.tuned.items()
     ]
-    paragraphs = [
-        f"Strengths found in {len(first.tried):,} trials",
-        _in_parts(["method", *comparison.goals], strengths),
-    ]
-    if measure is None:
-        return paragraphs
+    trials = len(next(iter(comparison.tuned.values())).tried)
+    tables = [(f"Strengths found in {trials:,} trials", ["method", *comparison.goals], strengths)]
+    if comparison.measure is None:
+        return tables
     rows = []
     for name, found in comparison.tuned.items():
         assert found.before and found.after and found.gain
         size = max(abs(found.before.mean), abs(found.after.mean))
-        figures = (_interval(figure, size=size) for figure in (found.before, found.after, found.gain))
+        figures = (interval(figure, size=size) for figure in (found.before, found.after, found.gain))
         rows.append([name, *figures, found.verdict])
-    score = "The score" if measure.episodic else "The score per 100 steps"
-    aim = {SCORE: score, WORST: "The worst unhappiness", OWN: "Your objective"}[first.objective]
-    table = _in_parts(["method", "untuned", "tuned", "gain", ""], rows)
-    return [*paragraphs, f"{aim}, on seeds that the search never saw", table]
+    caption = f"{aim_of(comparison)}, on seeds that the search never saw"
+    return [*tables, (caption, ["method", "untuned", "tuned", "gain", ""], rows)]

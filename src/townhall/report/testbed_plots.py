@@ -13,25 +13,21 @@ from matplotlib.ticker import PercentFormatter
 from ..bandits.curves import MEASURES, Comparison
 from ..errors import unknown
 from ..storing import write_atomically
+from .style import colour, label
 
 FORMATS = ("png", "svg", "pdf")
-_COLOURS = ("#009E73", "#D55E00", "#0072B2", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
 _CURVE_TITLES = {"reward": "mean reward", "optimal": "optimal choices", "regret": "regret so far"}
 _SUMMARIES = {
     "reward": ("mean_reward", "mean reward, all steps"),
     "optimal": ("final_optimal", "optimal choices, last tenth"),
     "regret": ("regret", "regret at the end"),
 }
-_MOST_POINTS = 2000
+_MOST_POINTS, _ALL_POINTS = 1000, 8000  # of one curve, and of them all
 
 
-def plot(results: Comparison, ax: Any = None, measure: str = "reward") -> Any:
+def plot(results: Comparison, ax: Any, measure: str) -> Any:
     if measure not in MEASURES:
         raise unknown("measure", measure, MEASURES)
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(layout="constrained")[1]
     (_draw_sweep if results.parameter else _draw_curves)(results, ax, measure)
     if measure == "optimal":
         ax.yaxis.set_major_formatter(PercentFormatter(1))
@@ -66,11 +62,11 @@ def save(results: Comparison, path: str | PathLike[str]) -> None:
 
 def _draw_curves(results: Comparison, ax: Any, measure: str) -> None:
     for curves in results:
-        colour = _COLOURS[len(ax.lines) % len(_COLOURS)]
+        shade = colour(len(ax.lines))
         mean, (low, high) = getattr(curves, measure), curves.interval(measure)
-        shown = np.unique(np.linspace(0, len(mean) - 1, _MOST_POINTS).astype(int))
-        ax.fill_between(shown + 1, low[shown], high[shown], color=colour, alpha=0.2, linewidth=0)
-        ax.plot(shown + 1, mean[shown], color=colour, linewidth=1, label=curves.label)
+        shown = np.unique(np.linspace(0, len(mean) - 1, min(_MOST_POINTS, _ALL_POINTS // len(results) + 2)).astype(int))
+        ax.fill_between(shown + 1, low[shown], high[shown], color=shade, alpha=0.2, linewidth=0)
+        ax.plot(shown + 1, mean[shown], color=shade, linewidth=1, label=label(curves.label))
     ax.set(xlabel="step", ylabel=_CURVE_TITLES[measure])
     ax.legend(frameon=False)
 
@@ -78,10 +74,10 @@ def _draw_curves(results: Comparison, ax: Any, measure: str) -> None:
 def _draw_sweep(results: Comparison, ax: Any, measure: str) -> None:
     key, title = _SUMMARIES[measure]
     numeric = all(isinstance(value, numbers.Real) for value in results.values)
-    values: list[Any] = list(results.values) if numeric else [str(value) for value in results.values]
+    values: list[Any] = list(results.values) if numeric else [label(value) for value in results.values]
     order = np.argsort(values) if numeric else range(len(values))
     means, margins = ([results[at].summary[name] for at in order] for name in (key, f"{key}_margin"))
-    ax.errorbar([values[at] for at in order], means, margins, color=_COLOURS[2], marker="o", capsize=3)
+    ax.errorbar([values[at] for at in order], means, margins, color=colour(0), marker="o", capsize=3)
     ax.set(xlabel=results.parameter, ylabel=title)
     if numeric and min(values) > 0 and max(values) >= 20 * min(values):
         ax.set_xscale("log")

@@ -109,14 +109,15 @@ def controller(constants: Any, state: np.ndarray, stream: np.ndarray) -> int:
 
 
 def render(constants: Any, state: np.ndarray) -> np.ndarray:
+    """Each thing has the colour that reports give its goal."""
     picture = drawing.Picture(SIDE)
     picture.paint(np.flatnonzero(constants[1][state[ANT]] < FOOD_SIGHT), drawing.FLOOR, drawing.SHADE)
-    picture.paint([NEST], drawing.FRAME, drawing.BLUE)
-    picture.paint(state[FIRST_FOOD:FIRST_PREDATOR], drawing.DOT, drawing.GREEN)
-    picture.paint(state[FIRST_PREDATOR:END], drawing.DIAMOND, drawing.VERMILION)
+    picture.paint([NEST], drawing.FRAME, drawing.VERMILION)
+    picture.paint(state[FIRST_FOOD:FIRST_PREDATOR], drawing.DOT, drawing.BLUE)
+    picture.paint(state[FIRST_PREDATOR:END], drawing.DIAMOND, drawing.GREEN)
     picture.paint([state[ANT]], drawing.DISC, drawing.INK)
     if state[CARRYING]:
-        picture.paint([state[ANT]], drawing.DOT, drawing.GREEN)
+        picture.paint([state[ANT]], drawing.DOT, drawing.BLUE)
     return picture.pixels
 
 

@@ -1,0 +1,53 @@
+"""`townhall explain`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from .options import Json, Seed, literal
+from .output import check_writable, print_json, progress_bar, say
+from .reporting import Report, write_report
+from .world_options import EnvArgs, env_arguments
+
+
+def explain(
+    context: typer.Context,
+    policy: Annotated[Path, typer.Argument(help="A file from train --save.")],
+    world: Annotated[str | None, typer.Argument(metavar="[ENV]", help="The world in which to play an episode.")] = None,
+    observation: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="Explain this one in place of an episode, such as 0,3.")
+    ] = None,
+    steps: Annotated[int, typer.Option(help="The most steps to play.")] = 200,
+    seed: Seed = 0,
+    env_arg: EnvArgs = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the table as CSV.")] = None,
+    report: Report = None,
+    json: Json = False,
+) -> None:
+    """Show what each goal wanted, what was done, what each lost, and who led."""
+    from ..control.policy_file import load
+    from ..experiments import episode
+
+    check_writable(csv)
+    if any(path and path.resolve() == policy.resolve() for path in (csv, report)):
+        raise InputError(f"{policy} is the policy itself. Choose another name for the output.")
+    loaded = load(policy)
+    if (world is None) == (observation is None):
+        learned = f" It learned in {loaded.about['world']}." if "world" in loaded.about else ""
+        raise InputError(f"After the policy, give either a world to play an episode in, or --observation.{learned}")
+    minutes: Any
+    if observation is None:
+        with progress_bar(f"Playing in {world}"):
+            minutes = episode.explain(loaded, world, steps=steps, seed=seed, env_args=env_arguments(env_arg))
+    else:
+        loaded.reset(seed)
+        minutes = loaded.explain(literal(observation))
+    if csv:
+        minutes.to_csv(csv)
+    if json:
+        print_json(minutes.to_dict())
+    else:
+        say(str(minutes))
+    write_report(minutes, report, context)

@@ -1,0 +1,38 @@
+"""How each kind of result is shown."""
+
+from typing import Any
+
+from ...bandits import curves
+from ...bandits.replay import Replay
+from ...bandits.status import Status
+from ...choice.deciding.results import Decision, Decisions
+from ...control.explanation import Explanation
+from ...experiments.episode import Episode
+from ...experiments.front import Front
+from ...experiments.results import Comparison, Run
+from ...experiments.tuning import Tuning
+from ..parts import View
+from .bandits import ReplayView, StatusView, TestbedView
+from .comparison import ComparisonView, RunView
+from .decisions import DecisionsView, DecisionView, EpisodeView, ExplanationView
+from .front import FrontView
+from .tuning import TuningView
+
+_VIEWS: dict[type, type[View]] = {
+    Comparison: ComparisonView,
+    Tuning: TuningView,  # before Run, of which it is a kind
+    Run: RunView,
+    Front: FrontView,
+    Episode: EpisodeView,
+    Explanation: ExplanationView,
+    Decision: DecisionView,
+    Decisions: DecisionsView,
+    curves.Curves: TestbedView,
+    curves.Comparison: TestbedView,
+    Status: StatusView,
+    Replay: ReplayView,
+}
+
+
+def view_of(result: Any) -> View:
+    return next(view for kind, view in _VIEWS.items() if isinstance(result, kind))(result)
