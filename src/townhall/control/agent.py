@@ -164,7 +164,9 @@ class Agent(LearningActor):
         old_grid, brain = self._grid(), self.learned()
         if self._last_seen is None and not len(examples) and not set(names) <= set(before):
             raise InputError("To add a goal now, give examples=, with at least one observation; or act once first.")
-        seeing = self._seeing.for_goals(goals, examples[0] if len(examples) else self._last_seen, recipe.space)
+        seeing = self._seeing.for_goals(
+            self._viewers(goals), examples[0] if len(examples) else self._last_seen, recipe.space
+        )
         grid = self._grid_for(seeing, old_grid, examples)
         design, old = self._design(seeing, grid), brain.stepper.population.design
         design = replace(design, tilings=old.tilings if old.tilings > 1 else design.tilings)

@@ -10,8 +10,8 @@ from ..choice.streams import new_stream
 from ..errors import InputError
 from ..learning import snapshots
 from ..learning.design import Design
-from ..learning.goals import Goal, Source
-from ..learning.mind import ARBITRATED
+from ..learning.goals import Goal, Source, without_idle_views
+from ..learning.mind import ARBITRATED, LED
 from ..learning.population import TICKET
 from ..learning.settings import Settings
 from ..learning.stepper import OBSERVE, Inbox
@@ -62,7 +62,7 @@ class LearningActor(Actor):
         return self._seeing.layout(), arrays | {"grid": brain.grid}
 
     def resume(self, layout: dict[str, Any], arrays: Arrays) -> None:
-        self._open_inbox(ObservationReader.with_layout(self.goals, layout))
+        self._open_inbox(ObservationReader.with_layout(self._viewers(self.goals), layout))
         brain = self._new_brain(arrays["grid"].copy())
         snapshots.restore(brain.stepper.population, part_of("tables", arrays))
         brain.stepper.refresh()
@@ -70,11 +70,14 @@ class LearningActor(Actor):
         self._brain, self._started, self._taken = brain, True, -1
 
     def _start(self, observation: Any) -> None:
-        seeing = ObservationReader.of(self.goals, observation, self._recipe.space)
+        seeing = ObservationReader.of(self._viewers(self.goals), observation, self._recipe.space)
         inbox, grid = self._open_inbox(seeing), plain_grid(seeing.features)
         real = any(feature.real for feature in seeing.features)
         self._brain = _WarmingUp(self, inbox, grid) if real else self._new_brain(grid)
         self._started = True
+
+    def _viewers(self, goals: Sequence[Goal]) -> Sequence[Goal]:
+        return goals if self._recipe.settings.method.family == LED else without_idle_views(goals)
 
     def _grid(self) -> np.ndarray:
         if self.warming_up:

@@ -127,7 +127,7 @@ def _derived(
     goals: Sequence[Goal], example: Any, known: Mapping[str, Sequence[Feature]]
 ) -> dict[str, Sequence[Feature]]:
     """The features of each view that is a function. Goals with the same function share them."""
-    viewers = [(goal.name, goal.view) for goal in goals if callable(goal.view) and goal.values is None]
+    viewers = [(goal.name, goal.view) for goal in goals if callable(goal.view)]
     by_function = {view: known[name] for name, view in viewers if name in known}
     for name, view in viewers:
         if view not in by_function:
@@ -163,7 +163,7 @@ class ObservationReader:
     def of(cls, goals: Sequence[Goal], example: Any, space: Any = None) -> "ObservationReader":
         derived = _derived(goals, example, {})
         small = 0 < count_states(space) <= FEW_STATES
-        if not small and all(goal.name in derived or goal.values is not None for goal in goals):
+        if not small and all(goal.name in derived or goal.view == () for goal in goals):
             return cls(goals, (), derived)
         own = features_of_example(example) if space is None else features_of_space(space)
         return cls(goals, own, derived, sorted(map(str, example)) if isinstance(example, Mapping) else None)
@@ -181,7 +181,7 @@ class ObservationReader:
     def for_goals(self, goals: Sequence[Goal], example: Any, space: Any) -> "ObservationReader":
         """For other goals, with the features that this one has for any that stay."""
         derived = _derived(goals, example, self.derived)
-        if self.own or all(goal.name in derived or goal.values is not None for goal in goals):
+        if self.own or all(goal.name in derived or goal.view == () for goal in goals):
             return ObservationReader(goals, self.own, derived, self.keys)
         anew = ObservationReader.of(goals, example, space)
         return ObservationReader(goals, anew.own, derived, anew.keys)
@@ -226,8 +226,6 @@ class ObservationReader:
         self._pack = packer(self.row)
 
     def _view(self, goal: Goal) -> tuple[int, ...]:
-        if goal.values is not None:
-            return ()
         if callable(goal.view):
             return tuple(index for index, feature in enumerate(self.features) if feature in self.derived[goal.name])
         keys = [feature.key for feature in self.own]

@@ -13,7 +13,7 @@ from ..control.designing import preferences_for
 from ..control.observations import FEW_STATES, ObservationReader, count_states
 from ..control.policy import Policy
 from ..errors import InputError, WrongType, unknown
-from ..learning.goals import Goal, Source, goals_of
+from ..learning.goals import Goal, Source, goals_of, without_idle_views
 from ..worlds.compiled import CompiledWorld
 from ..worlds.environment import Environment
 from ..worlds.opening import open_world
@@ -63,7 +63,7 @@ class Problem:
             actions = Actions.of(place.action_space).named(place.action_names)
             observation, reward = _try_a_step(place, actions)
             seated = goals_of(place.goal_names(reward) if goals is None else goals, strengths, minimize)
-            ObservationReader.of(seated, observation, place.observation_space)
+            ObservationReader.of(without_idle_views(seated), observation, place.observation_space)
             gamma, steps = (
                 0.99,
                 50_000 if count_states(place.observation_space) * actions.count <= FEW_STATES else 200_000,

@@ -31,7 +31,7 @@ MOST_SEEDS = 1_000_000
 class Study:
     problem: Problem
     common: Settings  # what the methods share
-    given_seed: int | None
+    seed: Any  # None for a fresh one
     seeds: int
     eval_steps: int | None
     best: Any = None
@@ -40,7 +40,7 @@ class Study:
 
     def __post_init__(self) -> None:
         self.began, self.runs = time.perf_counter(), tuple(range(whole("seeds", self.seeds, 1, MOST_SEEDS)))
-        self.seed = settle_seed(self.given_seed)
+        self._seed_given, self.seed = self.seed is not None, settle_seed(self.seed)
         self.given = given_figures("best", self.best, self.problem), given_figures("random", self.random, self.problem)
         least = 50_000 if isinstance(self.problem.world, CompiledWorld) else 5_000 if self.seeds > 1 else 20_000
         default = max(min((self.common.steps or 0) // 4, 10 * least), least)
@@ -51,7 +51,7 @@ class Study:
         if out is not None:
             counts = {"seeds": len(self.runs), "eval_steps": self.scoring_steps, "best and random": self.given}
             study = identity_of(self.problem) | plain(details | vars(self.common) | counts | {"method": None})
-            folder = Folder(out, study, None if self.given_seed is None else self.seed, self.venue.cores)
+            folder = Folder(out, study, self.seed if self._seed_given else None, self.venue.cores)
             self.seed, self.venue = folder.seed, replace(self.venue, folder=folder)
 
     def finish(self, result: Finished) -> Finished:
@@ -117,7 +117,7 @@ class Study:
 
     def _best_finder(self) -> Job:
         """The compromise finds each goal's own best policy on its way, with no limit on whose actions it uses."""
-        goals = tuple(replace(goal, actions=None, values=None) for goal in self.problem.goals)
+        goals = tuple(replace(goal, actions=None, values=None) if goal.actions else goal for goal in self.problem.goals)
         settings = Settings.of("compromise", self.common.gamma, self.common.steps, bins=self.common.bins)
         return Job(
             replace(self.problem, goals=goals), settings, self.seed, self.runs[:3], self.scoring_steps, specialists=True

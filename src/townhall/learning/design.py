@@ -33,7 +33,7 @@ class Seat:
     minimize: bool = False
     actions: tuple[int, ...] | None = None
     learns: bool = True
-    supplied: bool = False  # Python writes its values into its blank row at each step
+    supplied: bool = False  # Python gives its values at each step
 
 
 @dataclass(frozen=True)

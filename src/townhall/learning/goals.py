@@ -37,7 +37,7 @@ class Goal:
     - `strength`: multiplies its values, and so its losses. `compromise` needs none, and ignores it.
     - `minimize`: its reward is a cost.
     - `values`: a function from an observation to a value for each action, such as a trained network, to use in place
-      of learning.
+      of learning. Its view then matters only to the methods that learn a W for each state.
     - `frozen`: it learns no more; see `Agent.freeze`.
     """
 
@@ -90,3 +90,8 @@ def goals_of(given: Any, strengths: Any = None, minimize: Iterable[str] | None =
         )
         for goal, strength in zip(goals, per_goal("strengths", strengths, names, None), strict=True)
     )
+
+
+def without_idle_views(goals: Iterable[Goal]) -> list[Goal]:
+    """A goal with a model of its own needs no table, and so no view, unless it learns W."""
+    return [goal if goal.values is None else dataclasses.replace(goal, view=()) for goal in goals]

@@ -158,7 +158,7 @@ class Population:
     def with_lottery(self, lottery: Lottery) -> "Population":
         """A population that shares these tables, and mixes the members of `lottery` in every run."""
         other = self.copy(tables=False)
-        spread = (np.repeat(part[None], len(self.runs), axis=0) for part in lottery)
+        spread = (np.repeat(np.asarray(part)[None], len(self.runs), axis=0) for part in lottery)
         kinds = (part.dtype for part in self.minds.lottery)
         parts = (np.ascontiguousarray(part, kind) for part, kind in zip(spread, kinds, strict=True))
         other.minds = other.minds._replace(lottery=Lottery(*parts))

@@ -9,7 +9,7 @@ import numpy as np
 from ..compiling import compiled, edition, kernel, one_of
 from ..inlining import ShortLoopCompiler
 from ..lowlevel import Pinned, unpin
-from .addressing import has_room, locate, recall_mask, remember_mask, some_legal
+from .addressing import has_room, locate, recall_mask, remember_mask, some_legal, tilings_of
 from .engine import Rule, begin_step, choose, end_step, learn, rewards_are_sound
 from .mind import BAD_ACTION, BAD_OBSERVATION, BAD_REWARD, FULL, GOING, NO_LEGAL_ACTION, Array, Desk, Mind, Rules, one
 from .population import Population
@@ -49,9 +49,10 @@ def take_in(rules: Rules, mind: Mind, desk: Desk, inbox: Inbox, grid: Array, cel
         locate(rules, mind, desk, cells, tiling)
     for voice in range(len(desk.best)):
         if mind.voices[voice].supplied:
-            start = np.int64(mind.voices[voice].blank) * rules.banks * actions
-            for cell in range(rules.banks * actions):
-                mind.q[start + cell] = inbox.supplied[voice, cell % actions]
+            for tiling in range(tilings_of(mind, desk, voice)):
+                start = np.int64(desk.rows[voice, tiling]) * rules.banks * actions
+                for cell in range(rules.banks * actions):
+                    mind.q[start + cell] = inbox.supplied[voice, cell % actions]
     if flags & TERMINATED or (rules.learning and not flags & (MASKED | OBSERVE)):
         for action in range(len(desk.legal)):
             desk.legal[action] = True
