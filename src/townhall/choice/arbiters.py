@@ -29,8 +29,16 @@ def find_best(values: Array, best: Array) -> None:
 @compiled
 def suggest(values: Array, best: Array, suggestions: Array, stream: Array) -> None:
     """Draw one best action for each goal."""
+    for goal in range(len(best)):  # with no branch, so that goals go side by side in vector lanes
+        count, found = 0, 0
+        for action in range(len(values)):
+            equal = values[action, goal] == best[goal]
+            count += equal
+            found = action if equal else found
+        suggestions[goal] = found if count == 1 else len(values)
     for goal in range(len(best)):
-        suggestions[goal] = pick_equal(values[:, goal], best[goal], stream)
+        if suggestions[goal] == len(values):
+            suggestions[goal] = pick_equal(values[:, goal], best[goal], stream)
 
 
 @compiled

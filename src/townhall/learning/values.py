@@ -6,6 +6,7 @@ import numpy as np
 
 from ..choice.arbiters import find_best
 from ..choice.step_sizes import step_size_at
+from ..choice.ties import larger
 from ..compiling import compiled
 from .addressing import tilings_of
 from .mind import Array, Desk, Mind, Rules
@@ -23,6 +24,15 @@ def cell_of(rules: Rules, rows: Array, actions: int, voice: int, tiling: int, ba
 def look(rules: Rules, mind: Mind, desk: Desk, bank: int) -> None:
     """Lay out the values where the agent is, times each voice's strength, and each voice's best."""
     actions, voices = len(desk.scores), len(desk.best)
+    if not rules.together and desk.rows.shape[1] == 1 and not len(desk.legal):  # all in one pass over each row
+        for voice in range(voices):
+            strength = mind.voices[voice].strength if rules.strengths else 1.0
+            first, top = cell_of(rules, desk.rows, actions, voice, 0, bank, 0), -math.inf
+            for action in range(actions):
+                value = desk.values[action, voice] = mind.q[first + np.uint64(action)] * strength
+                top = larger(value, top)
+            desk.best[voice] = top
+        return
     for action in range(actions):
         for voice in range(voices):
             desk.values[action, voice] = mind.q[cell_of(rules, desk.rows, actions, voice, 0, bank, action)]
