@@ -114,7 +114,7 @@ class Venue:
 
             return map_on(self._remote, function, tasks, watch)
         if tasks and isinstance(tasks[0].problem.world, CompiledWorld):
-            return _map_on_threads(function, tasks, cores, watch)
+            return _map_on_threads(function, tasks, cores, self.device, watch)
         if min(cores, len(tasks)) <= 1:
             return [function(task, watch) for task in tasks]
         from .processes import map_with_helpers
@@ -129,7 +129,7 @@ class Venue:
 
 
 def _map_on_threads(
-    function: Callable[[Any, Watch], Result], tasks: Sequence[Task], cores: int, watch: Watch
+    function: Callable[[Any, Watch], Result], tasks: Sequence[Task], cores: int, device: str, watch: Watch
 ) -> list[Result]:
     pool, stop = ThreadPoolExecutor(cores), threading.Event()
     gpu_tasks = threading.Semaphore(2)  # they are large: one is on the card, and one is being laid out
@@ -140,7 +140,7 @@ def _map_on_threads(
         watch(steps)
 
     def run(task: Any) -> Result:
-        with gpu_tasks if getattr(task, "loop", None) == "cuda" else nullcontext():
+        with gpu_tasks if getattr(task, "loop", device) == "cuda" else nullcontext():
             watch_or_stop(0)
             return function(task, watch_or_stop)
 

@@ -82,7 +82,7 @@ def _copy(source: Array, target: Array) -> None:
 @functools.cache
 def _kernel(pattern: Pattern, state_size: int) -> Any:
     (decide, move, absorb), rules = pattern.life, pattern.rules
-    new_desk = cuda.jit(device=True, inline="always")(pattern.desk_maker(local_array))
+    new_desk = gpu.cuda().jit(device=True, inline="always")(pattern.desk_maker(local_array))
     run_words, voice_words = RUN.itemsize // 8, len(rules.radix) * VOICE.itemsize // 8
     tally_words = (pattern.goals + 1) * TALLY.itemsize // 8 * rules.tallying
     small = state_size <= _MOST_LOCAL_STATE
