@@ -30,7 +30,7 @@ class Scripted(gymnasium.Env):
 
     def __init__(self, script, observation_space=None, action_space=None, start=0, fail_at=None):
         self.script, self.start, self.fail_at, self.steps = script, start, fail_at, 0
-        self.observation_space = observation_space or spaces.Discrete(5)
+        self.observation_space = spaces.Discrete(5) if observation_space is None else observation_space
         self.action_space = action_space or spaces.Discrete(2)
 
     def reset(self, *, seed=None, options=None):

@@ -36,7 +36,8 @@ def test_terminal_states_masks_and_a_start_distribution():
     legal = np.random.default_rng(1).random((6, 3)) < 0.6
     legal[:, 0] = True
     world = random_table(seed=3, legal=legal, terminal=[5], start=[0.2] * 5 + [0], max_steps=4)
-    values, exact = values_of(learned(world, gamma=0.8, steps=400_000), 5), value_iteration(world, 0.8)[:5]
+    policy = learned(world, gamma=0.8, steps=400_000, step_size=th.Polynomial(0.75))
+    values, exact = values_of(policy, 5), value_iteration(world, 0.8)[:5]
     assert values[legal[:5]] == pytest.approx(exact[legal[:5]], abs=0.05)
     assert np.isneginf(values[~legal[:5]]).all()
     unmasked = value_iteration(random_table(seed=3, terminal=[5]), 0.8)[:5]

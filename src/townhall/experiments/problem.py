@@ -10,7 +10,7 @@ import numpy as np
 from ..choice.preferences import Preferences
 from ..control.actions import Actions
 from ..control.designing import preferences_for
-from ..control.observations import FEW_STATES, ObservationReader, count_states
+from ..control.observations import FEW_STATES, ObservationReader, count_states, features_of_space
 from ..control.policy import Policy
 from ..errors import InputError, WrongType, unknown
 from ..learning.goals import Goal, Source, goals_of, without_idle_views
@@ -61,6 +61,8 @@ class Problem:
                 place = as_environment(place)
         else:
             actions = Actions.of(place.action_space).named(place.action_names)
+            if goals is None:
+                features_of_space(place.observation_space)  # refused before any step is taken
             observation, reward = _try_a_step(place, actions)
             seated = goals_of(place.goal_names(reward) if goals is None else goals, strengths, minimize)
             ObservationReader.of(without_idle_views(seated), observation, place.observation_space)
