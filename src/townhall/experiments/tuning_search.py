@@ -19,7 +19,7 @@ from .jobs import Job, RunResult
 from .measure import Measure
 from .problem import Problem
 from .results import Comparison
-from .running import Progress
+from .running import GPU_BATCH_BYTES, Progress
 from .study import Study
 from .tuning_objectives import Aim, Objective
 from .tuning_results import WORST, Found, tuned_name
@@ -100,10 +100,9 @@ class Search:
         from cmaes import CMA
 
         given = np.log([goal.strength for goal in self.problem.goals])
-        trials = self.trials or min(32 * len(given), 192 if self.compiled else 48) // (
-            2 if settings.bootstrap == "shared" else 1
-        )
-        size = int(np.clip(math.isqrt(trials), 4, 4 + len(given)))
+        usual = min(32 * len(given), 192 if self.compiled else 48)
+        trials = self.trials or (usual // 2 if settings.bootstrap == "shared" else usual)
+        size = max(int(np.clip(math.isqrt(trials), 4, 4 + len(given))), trials // 64)  # wide rounds can fill a GPU
         bench = _Bench(self, settings, trials, progress)
         start = self._starting_point(bench, given, max(min(len(given), trials // 4), 2))
         strategy = CMA(start, _SPREAD, seed=self.seed, population_size=size)
@@ -156,9 +155,12 @@ class _Bench:
             self._kept = [result.policy for result in search.venue.run_jobs([job])[0]]
 
     def judge(self, points: np.ndarray, final: bool = False) -> np.ndarray:
-        """Each point's merit, on streams that no other round has. The final has more runs."""
+        """Each point's merit, on streams that no other round has.
+
+        The final learns anew, as the user will: what a goal with a partial view learns depends on what the agent does.
+        """
         search, candidates, objective = self.search, _strengths(points), self.search.objective
-        kept = self._kept * (3 if final else 1)
+        kept = [None] * (4 if search.compiled else 2) if final else self._kept
         batches = [batch for run, each in enumerate(kept) for batch in self._batches(candidates, each, run, len(kept))]
         figures = np.concatenate(search.venue.map(run_trials, batches)).reshape(len(kept), len(points), -1)
         values = np.mean(
@@ -186,6 +188,7 @@ class _Bench:
         if search.compiled:
             tables = sum(table.nbytes for table in kept.population.minds[:-1]) if kept else _BATCH_BYTES / 4
             size = max(int(min(_BATCH_BYTES / tables, max(_BATCH_STEPS / (steps + eval_steps), 2))), 1)
+            size = max(int(GPU_BATCH_BYTES / 4 / tables), 1) if search.venue.device == "cuda" else size
         seed = int(new_stream(search.seed, len(self._leaders), run)[0] >> 1)
         loop = search.venue.loop(search.problem, steps + eval_steps, runs * len(candidates), SEVERAL)
         return [
