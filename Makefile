@@ -6,7 +6,7 @@ BIN = $(VENV)/bin
 
 demo: $(VENV)/.ready
 	$(BIN)/townhall compare ant-world
-	$(BIN)/townhall compare deep-sea-treasure-v0
+	$(BIN)/townhall compare deep-sea-treasure-v0 --report build/report.html
 
 test: lint
 	$(BIN)/pytest -n auto --dist loadfile
