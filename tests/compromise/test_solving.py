@@ -6,8 +6,9 @@ from compromise.worlds import chancy, mixed_value, one_choice, sure, value
 from scipy.optimize import linprog
 
 from townhall.choice.preferences import Preferences
-from townhall.compromise import planning
+from townhall.compromise import haunts, planning
 from townhall.compromise.front import find_front, hypervolume
+from townhall.compromise.model import Model
 from townhall.compromise.solving import solve
 from townhall.compromise.yardstick import yardstick
 from townhall.errors import InputError
@@ -148,3 +149,19 @@ def test_a_deterministic_front_holds_every_undominated_path(seed):
 
 def test_hypervolume():
     assert hypervolume(np.array([[2.0, 1], [1, 2], [-1, 5]]), np.zeros(2)) == 3
+
+
+def test_the_short_cut_for_wide_worlds_agrees_with_policy_iteration(monkeypatch):
+    states = np.arange(1200)
+    aimed = (states[:, None] + [-1, 1]) % len(states)
+    following = np.stack([aimed, aimed[:, ::-1]], axis=2)
+    rewards = np.random.default_rng(0).random((len(states), 2, 2))
+    ring = Model.from_table(following, np.broadcast_to([0.9, 0.1], following.shape), rewards, states == 0, states < 0)
+    slow = solve(ring, 1.0, TWO)
+    monkeypatch.setattr(haunts, "_LEAST_STATES", 0)
+    monkeypatch.setattr(haunts, "_HAUNT", 100)
+    member = haunts.Haunts.of(ring).respond(np.array([1.0, 0]), 1e-3)
+    assert planning.Planner(ring, 1.0).member(member.plans[0]).returns == pytest.approx(member.returns, abs=1e-4)
+    quick = solve(ring, 1.0, TWO)
+    assert (quick.worst, *quick.best) == pytest.approx((slow.worst, *slow.best), abs=2e-3)
+    assert quick.bound <= slow.worst + 1e-3

@@ -8,6 +8,10 @@ from .sweeps import arrays_of, solve_single_file
 
 _SMALL = 600
 _PRECISION = 1e-8
+_FACTORINGS = (  # a rough one, which suits the few links of one plan, and one that is exact unless it would fill memory
+    {"drop_tol": 1e-5, "fill_factor": 15},
+    {"drop_tol": 1e-10, "fill_factor": 40, "permc_spec": "MMD_AT_PLUS_A", "options": {"SymmetricMode": True}},
+)
 
 
 class ChainSolver:
@@ -28,16 +32,20 @@ class ChainSolver:
         if states <= _SMALL // 4:
             return np.linalg.solve(np.eye(states) - discount * chain.toarray(), b)
         matrix = eye_array(states, format=chain.format) - discount * chain
-        if states <= _SMALL or chain.nnz <= states:
+        if (states <= _SMALL and chain.nnz <= 4 * states) or chain.nnz <= states:
             return splu(matrix.tocsc(), relax=1, panel_size=1).solve(b)
         size = np.abs(b).max() or 1.0  # the solver's tests for breakdown are absolute
         b, guess = b / size, np.full(states, 1 / states) if guess is None else guess / size
         if self.mixes_fast:
             with np.errstate(all="ignore"):
-                x, failed = bicgstab(matrix, b, guess, rtol=_PRECISION, maxiter=200)
+                x, failed = bicgstab(matrix, b, guess, rtol=_PRECISION, maxiter=150)
             if not failed:
                 return x * size
             self.mixes_fast = False
-        factors = spilu(matrix.tocsc(), drop_tol=1e-5, fill_factor=15, relax=1, panel_size=1, diag_pivot_thresh=0)
-        near = LinearOperator(matrix.shape, factors.solve, dtype=float)
-        return bicgstab(matrix, b, guess, rtol=_PRECISION, maxiter=500, M=near)[0] * size
+        options = {"relax": 1, "panel_size": 1, "diag_pivot_thresh": 0}
+        for way in _FACTORINGS[chain.nnz > 4 * states :]:
+            near = LinearOperator(matrix.shape, spilu(matrix.tocsc(), **options, **way).solve, dtype=float)
+            x, failed = bicgstab(matrix, b, guess, rtol=_PRECISION, maxiter=100, M=near)
+            if not failed:
+                break
+        return x * size

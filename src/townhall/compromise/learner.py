@@ -18,8 +18,9 @@ from .stepping import END_OF_ROUTE, LEG, NOW, Notebook, horizon, scouting_is_due
 from .trials import Trials
 from .yardstick import measure
 
-_REVIEWS = (0.1, 0.3, 0.5, 0.7, 0.85)  # shares of the budget; after those, each time that the steps double
-_BUDGET = 20_000  # if none is given
+_REVIEWS = (0.1, 0.3, 0.5, 0.7, 0.85)  # shares of the budget; beyond it, each time that the steps grow fourfold
+_FIRST_REVIEW, _TRIALS_FROM = 2_500, 10_000  # steps, where no budget is given
+_TIMED_WORK = 500_000  # transitions × steps up to which a review plans by the time left
 _LOOSE = "stream", "trail", "returns", "routes"
 
 
@@ -42,7 +43,7 @@ class ModelLearner:
     ) -> None:
         goals, now, trail = len(preferences.goals), np.zeros(1, NOW), np.zeros(HOME + 1, np.int64)
         now["gamma"], now["max_steps"], now["episodic"] = gamma, max_steps or 0, max_steps is not None
-        self._budget, self.preferences = steps or _BUDGET, preferences
+        self._budget, self.preferences = steps, preferences
         seen, routes = no_experience(actions, goals), np.array([END_OF_ROUTE])
         self.book = Notebook(now, stream, trail, np.zeros(goals), routes, seen, Trials(goals).candidates())
         self._start_over()
@@ -109,8 +110,10 @@ class ModelLearner:
 
     def _plan_review(self) -> None:
         now = self.book.now[0]
-        late = max(now.reviews + 1 - len(_REVIEWS), 0)
-        now.review_at = now.regoaled_at + max(int(self._budget * _REVIEWS[now.reviews - late]), 1) * 2**late
+        if self._budget and now.reviews < len(_REVIEWS):
+            now.review_at = now.regoaled_at + max(int(self._budget * _REVIEWS[now.reviews]), 1)
+        else:
+            now.review_at = now.regoaled_at + max(4 * (now.steps - now.regoaled_at), _FIRST_REVIEW)
 
     def _plain_model(self) -> Model:
         now = self.book.now[0]
@@ -124,9 +127,13 @@ class ModelLearner:
         assert model.evidence
         now.sprawling = model.unexplored > 0.05
         sure = model.certain and not model.evidence.variances.any()
-        if not now.sprawling and (sure or now.reviews < 3 or not model.episodic):
+        early = now.steps - now.regoaled_at < (self._budget // 2 if self._budget else _TRIALS_FROM)
+        if not now.sprawling and (sure or early or not model.episodic):
             return
-        planner = Planner(model, now.gamma if model.max_steps else min(now.gamma, 0.999))
+        if model.max_steps and model.max_steps * model.moves.nnz <= _TIMED_WORK:
+            planner = Planner(model, now.gamma)
+        else:
+            planner = Planner(replace(model, max_steps=None), min(now.gamma, 1 - 1 / (model.max_steps or 1000)))
         own = measure(planner)
         judge = Judge(own.best, self.preferences.scale(own.best, own.random, own.noise), self.preferences)
         members = list(own.members)

@@ -81,6 +81,13 @@ class Model:
     def goals(self) -> int:
         return self.rewards.shape[2]
 
+    def links(self) -> csr_array:
+        """`[state, next state]` is above 0 where some action can lead there."""
+        moves = self.moves
+        links = csr_array((moves.data, moves.indices, moves.indptr[:: self.actions]), (self.states,) * 2, copy=True)
+        links.sum_duplicates()
+        return links
+
     @cached_property
     def certain(self) -> bool:
         """Whether each action has one outcome."""

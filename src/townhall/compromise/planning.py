@@ -5,6 +5,7 @@ from scipy.sparse import csr_array
 
 from ..errors import number
 from .chains import ChainSolver
+from .haunts import Haunts
 from .members import Member, action_type
 from .model import Model
 from .sweeps import arrays_of, improve, plan_backward, run_forward
@@ -30,7 +31,7 @@ class Planner:
         self.timed = 0 < (self.limit or 0) <= min(TIMED_LIMIT / model.states, TIMED_WORK / (model.moves.nnz + 1))
         self.exact = self.timed or self.limit is None
         self.discount = min(self.gamma, 1 - 1 / self.limit if self.limit else _NEARLY_ONE)
-        self.solve_chain = ChainSolver()
+        self.solve_chain, self._haunts = ChainSolver(), Haunts.of(model)
         self._moves = arrays_of(model.moves)
         self._barred = np.where(model.usable, 0.0, -np.inf)
         self._states = np.arange(model.states)
@@ -39,6 +40,9 @@ class Planner:
 
     def respond(self, weights: np.ndarray, slack: float = 1e-10) -> Member:
         """The plain policy with the highest `weights @ returns`, to within `slack`; stationary if that will do."""
+        if self._haunts and (found := self._haunts.respond(weights, slack)):
+            self.values, self._plan = self._haunts.values, found.plans[0]
+            return found
         gains = self.model.rewards @ weights
         if not self.timed:
             return self.member(self.best_plan(gains, slack))
@@ -56,7 +60,7 @@ class Planner:
     def best_plan(self, gains: np.ndarray, slack: float = 0.0) -> np.ndarray:
         """The best stationary plan for `gains[state, action]`, starting from the last one found."""
         plan, size, offered = self._plan.copy(), np.abs(gains).max(), gains + self._barred
-        noise = size * (1e-10 if self.model.states < 1000 or self.model.certain else 1e-6)
+        noise = size * (1e-10 if self.model.states <= 150 or self.model.certain else 1e-6)
         per_step = slack / 2 * (1 - self.discount if self.model.episodic else 1)
         if not self.solve_chain.mixes_fast:  # solving is dear, so do not spend it on a plan for other weights
             improve(self._moves, offered, self.values, self.discount, plan, max(noise, per_step), 300)

@@ -1,7 +1,6 @@
 """Members that can take turns within one endless life."""
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from .columns import Judge
@@ -11,10 +10,7 @@ from .planning import Planner
 
 def compatible(planner: Planner, judge: Judge, members: list[Member]) -> list[Member]:
     """The best group of `members` that settle in the same part of the world. One life cannot take both of two exits."""
-    model = planner.model
-    moves = model.moves
-    graph = csr_array((moves.data, moves.indices, moves.indptr[:: model.actions]), (model.states,) * 2, copy=True)
-    graph.sum_duplicates()
+    graph = planner.model.links()
     _, parts = connected_components(graph, connection="strong")
     sources = np.repeat(parts, np.diff(graph.indptr))
     looping = np.unique(sources[sources == parts[graph.indices]])

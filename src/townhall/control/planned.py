@@ -145,7 +145,7 @@ class ModelBrain:
             stepper.refresh()
         else:
             self.learner.catch_up()
-        self._pin()
+        self._pinned.hold(self._arrays())
         return self.call(flags, action)
 
     def end_episode(self) -> None:
@@ -181,10 +181,13 @@ class ModelBrain:
         return self.planned().compromise(self.learner.preferences, best, random)
 
     def _pin(self) -> None:
+        self._pinned = Pinned(self._arrays())
+        self._address, self._step = self._pinned.address, step_kernel(self._pinned.kind)
+
+    def _arrays(self) -> tuple[Any, ...]:
         stepper, self._mind = self.stepper, self.stepper.mind
         numbering = stepper.population.rules(), stepper.mind, stepper.desk, stepper.inbox, stepper.grid
-        self._pinned = Pinned((*numbering, np.zeros(len(stepper.grid), np.int64), self.learner.book))
-        self._address, self._step = self._pinned.address, step_kernel(self._pinned.kind)
+        return *numbering, np.zeros(len(stepper.grid), np.int64), self.learner.book
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy must not keep the original's addresses, and needs its own views of the arrays."""

@@ -57,7 +57,12 @@ def measure_of(
 ) -> Measure:
     signs = signs_of(problem.goals)
     if problem.table is not None and np.isnan(given).any():
-        (best, random, noise), kind = _exact(problem, gamma), "exact"
+        solved = (r.findings for rs in by_method for r in rs if r.findings and r.findings.unexplored is not None)
+        if np.isnan(given).all() and (found := next(solved, None)):  # a large table is slow to solve again
+            best, random, noise = signs * found.best, signs * found.random, np.where(np.isinf(found.scale), np.inf, 0)
+        else:
+            best, random, noise = _exact(problem, gamma)
+        kind = "exact"
         errors = np.array([noise, noise]) / 2
     else:
         (random, random_error), kind = _pooled(by_chance, episodic, signs), "best found"
