@@ -48,7 +48,8 @@ def why_not_tuned(problem: Problem, method: Method) -> str | None:
 def methods_to_tune(tune: Any, jobs: Mapping[str, Job]) -> list[str]:
     """From `compare`'s `tune`: True for all that strengths can change, or a list."""
     if isinstance(tune, bool):
-        return [name for name, job in jobs.items() if not why_not_tuned(job.problem, job.settings.method)]
+        fitting = [name for name, job in jobs.items() if not why_not_tuned(job.problem, job.settings.method)]
+        return fitting or list(jobs)  # which are then refused, with the reason
     if not isinstance(tune, Iterable):
         raise WrongType(f"tune must be True, False or a list of methods, not {tune!r}.")
     names = [method_of(method).name for method in ([tune] if isinstance(tune, str) else tune)]
