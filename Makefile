@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint benchmarks pins
+.PHONY: demo test lint benchmarks verdict pins
 
 demo: $(VENV)/.ready
 	$(BIN)/townhall compare ant-world
@@ -15,6 +15,9 @@ lint: $(VENV)/.ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+verdict: $(VENV)/.ready
+	$(BIN)/python benchmarks/verdict.py
 
 $(VENV)/.ready: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)

@@ -1,0 +1,89 @@
+"""Learning and tuning in the House Robot, against a NumPy learner and the limits of time and memory."""
+
+import argparse
+import dataclasses
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import types
+
+import mo_gymnasium
+from peers import house as peer
+
+import townhall as th
+from townhall.worlds.house import HOUSE_ROBOT
+
+STEPS, SEEDS, PEER_STEPS = 1_000_000, 2, 50_000
+
+
+def seconds(work, *arguments, **options):
+    """The least of three, which leaves compiling out."""
+    times = []
+    for _ in range(3):
+        start = time.process_time()
+        work(*arguments, **options)
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def rate(world, method):
+    options = {"seeds": SEEDS, "steps": STEPS, "eval_steps": 0, "seed": 0, "workers": 1}
+    return SEEDS * STEPS / seconds(th.compare, world, [method], **options)
+
+
+def as_a_users(rule):
+    return types.FunctionType(rule.__code__, rule.__globals__ | {"__name__": __name__})
+
+
+def learning_rows():
+    env = mo_gymnasium.make("townhall.envs:townhall/HouseRobot-v0")
+    plain = PEER_STEPS / seconds(peer.learn, env, PEER_STEPS)
+    ours = rate("house-robot", "worst-unhappiness")
+    peers = f"NumPy {plain / 1e3:.0f} k steps/s", f"{ours / plain:.0f}×"
+    yield "House Robot, `worst-unhappiness`, one core", f"{ours / 1e6:.1f} M steps/s", *peers, "≥ 5 M, ≥ 50×"
+    for method in "negotiated", "w-learning":
+        yield f"the same, `{method}`", f"{rate('house-robot', method) / 1e6:.1f} M steps/s", "", "", "≥ 5 M"
+    own_world = dataclasses.replace(HOUSE_ROBOT, step=as_a_users(HOUSE_ROBOT.step))
+    own = rate(own_world, th.Arbiter("own", own_worst_unhappiness, suggestions=False))
+    built_in = f"built-in {ours / 1e6:.1f} M steps/s", f"{own / ours:.2f}×"
+    yield "`worst-unhappiness` and the house as a user's own rules", f"{own / 1e6:.1f} M steps/s", *built_in, "about 1×"
+
+
+def own_worst_unhappiness(values, best, suggestions, scores, stream):
+    for action in range(len(scores)):
+        worst = 0.0
+        for goal in range(len(best)):
+            loss = best[goal] - values[action, goal]
+            worst = loss if loss > worst else worst
+        scores[action] = -worst
+
+
+def command_row(command, limit, note="", **environment):
+    start = time.perf_counter()
+    arguments = [sys.executable, "-m", "townhall", *command.split()]
+    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, env=os.environ | environment)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    took, megabytes = time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return f"`townhall {command}`{note}", f"{took:.0f} s, {megabytes:.0f} MB", "", "", f"≤ {limit} s, ≤ 500 MB"
+
+
+def command_rows(slowest):
+    with tempfile.TemporaryDirectory() as cache:
+        yield command_row("compare house-robot", 120, ", with compiling", NUMBA_CACHE_DIR=cache)
+        more = ["w-learning-full", "negotiated --bootstrap shared"] * slowest
+        for method in "worst-unhappiness", "w-learning", *more:
+            yield command_row(f"tune house-robot --method {method}", 30, NUMBA_CACHE_DIR=cache)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--slowest", action="store_true", help="also time the slowest kinds of tuning")
+    slowest = parser.parse_args().slowest
+    print("| work | ours | peer | ratio | target |\n|---|---|---|---|---|")
+    # Commands first: a child's peak memory starts from its parent's.
+    for rows in (command_rows(slowest), learning_rows()):
+        for row in rows:
+            print("|", " | ".join(row), "|", flush=True)
