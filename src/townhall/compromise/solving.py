@@ -78,7 +78,8 @@ def solve(
     exact = bound is not None and planner.exact and model.trusted
     as_good = judge.order(np.array([plain.returns + 1e-7 * np.abs(best - random), mix.returns]))[0] == 0
     plain_exact = model.trusted and (plain_exact or (exact and bool(as_good)))
-    bound = bound if exact else None
+    if bound is not None:  # nothing does better than each goal's own best
+        bound = max(bound, judge.worst(own.best)) if exact else None
 
     if not lottery or as_good:
         members, exact = [plain], exact if lottery else plain_exact
