@@ -1,4 +1,4 @@
-"""Least worst unhappiness in a table world by hand in JAX. On a CPU, one life after another on each core beats `vmap`."""
+"""Least worst unhappiness in a table world by hand in JAX. On a CPU, lives in turn on each core beat `vmap`."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor

@@ -32,7 +32,7 @@ def compiled(function: Function) -> Function:
     function = getattr(function, "py_func", function)
     if function not in _rules:
         _rules[function] = None
-        function.is_rule = True  # type: ignore[attr-defined]  # goes with a pickled copy, as registering does not
+        vars(function)["is_rule"] = True  # goes with a pickled copy, as registering does not
         register_jitable(forceinline=True)(function)
         options = {"forceinline": True, "no_cfunc_wrapper": True, "pipeline_class": RuleCompiler}
         overload(function, jit_options=options, strict=False, target="cpu")(lambda *arguments, **named: function)
@@ -84,14 +84,22 @@ def kernel(
     digest = name_for_cache(function, allocates, nogil, compiler)
     with _lock:
         if digest not in _kernels:
-            options = {"pipeline_class": compiler}
             # Counting references to arrays would cost more than most rules do.
-            made = numba.njit(cache=True, nogil=nogil, error_model="numpy", _nrt=allocates, **options)(function)
-            if not numba.config.DISABLE_JIT:  # Numba's own key pickles the closure, which differs from run to run
-                made._cache._index_key = lambda types, codegen: (types, codegen.magic_tuple(), numba.config.BOUNDSCHECK)
-                made._cache._impl.reduce = _without_modules
+            made = numba.njit(nogil=nogil, error_model="numpy", _nrt=allocates, pipeline_class=compiler)(function)
+            if not numba.config.DISABLE_JIT:
+                _keep_on_disk(made)
             _kernels[digest] = made
         return _kernels[digest]
+
+
+def _keep_on_disk(made: Any) -> None:
+    try:
+        made.enable_caching()
+    except RuntimeError:  # no folder can be written, so each process compiles for itself
+        return
+    # Numba's own key pickles the closure, which differs from run to run.
+    made._cache._index_key = lambda types, codegen: (types, codegen.magic_tuple(), numba.config.BOUNDSCHECK)
+    made._cache._impl.reduce = _without_modules
 
 
 def _without_modules(result: Any) -> Any:
