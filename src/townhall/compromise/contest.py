@@ -7,6 +7,8 @@ A round is a lesson, in which all of these take turns to explore, and then a tri
 results set the next round's weights. The finals spend what is left on measuring the likely winners again.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..choice.preferences import Preferences
@@ -21,12 +23,14 @@ BANKS = 5
 _ROUNDS = 8
 _OPENING, _FINALS = 0.05, 0.15  # shares of the budget
 _LESSON = 0.6  # share of a round
-_FINAL_TRIALS = 20
+_TURNS = 4  # that a member's trial is cut into
+_FINAL_TRIALS = 40
 _FIRST_ROUND = 2_000  # steps, in a run of no set length; later rounds grow with it
-_PATIENCE = 10_000  # steps to wait for an episode's end, where there is no time limit
+_PATIENCE = 10_000  # steps to wait for an episode's end, where nothing is discounted
+_WHIMS = 0.1, 0.5, 0.3, 0.0  # tried in turn
 _LEARNING = -1  # in place of a member on trial
 
-_STATE = np.dtype([(name, "i8") for name in ("start", "round", "on_trial", "due", "trial_steps", "fresh")])
+_STATE = np.dtype([(name, "i8") for name in ("start", "round", "on_trial", "due", "trial_steps", "fresh", "midway")])
 
 
 class Referee:
@@ -50,7 +54,7 @@ class Referee:
             max_steps,
             (best, random),
         )
-        self.patience = max_steps or _PATIENCE
+        self.patience = _horizon(max(seat.gamma for seat in population.voices)) or max_steps or _PATIENCE
         goals = len(population.voices)
         self.roster = Roster(goals, population.design.actions)
         self.emphasis = np.tile(preferences.priorities / preferences.priorities.sum(), (BANKS - 2, 1))
@@ -63,6 +67,7 @@ class Referee:
             weights=np.eye(members, goals)[None],
             schedule=np.zeros((1, members, 1), np.int32),
             plans=np.zeros((1, 0, 0), np.int32),
+            whims=np.zeros((1, members)),
         )
         population.minds, population.tallying = population.minds._replace(lottery=lottery), True
         if self.episodic:
@@ -95,6 +100,13 @@ class Referee:
         rows = self.population.minds.q[0].reshape(-1, BANKS, self.population.design.actions)
         return rows[: self._run["used"][0], bank]
 
+    def first_weights(self) -> np.ndarray:
+        """Equal ones, in units of what each goal has been paid so far."""
+        if self.state["round"]:
+            return self.population.minds.lottery.weights[0, len(self.population.voices) + EQUAL]
+        paid = np.abs(self.population.minds.tally["undiscounted"][0, :-1])
+        return self.emphasis[EQUAL] / np.where(paid > 0, paid, np.inf)
+
     def next_phase(self) -> None:
         state, roster = self.state, self.roster
         if state["on_trial"] != _LEARNING:
@@ -103,9 +115,10 @@ class Referee:
             return self._teach(1)  # a trial needs a whole episode, and exploring helps this one to its end
         if state["fresh"]:
             self._enter_learners()
-        if len(untried := np.flatnonzero(roster.steps == 0)):
-            specialist = np.count_nonzero(roster.weights[untried[0]]) == 1 < roster.weights.shape[1]
-            return self._try(untried[0], state["trial_steps"] / (1 + specialist))
+        if len(waiting := np.flatnonzero(roster.steps < state["trial_steps"])):
+            # Short turns in a shuffled order, as in the lottery: where one member leaves off matters to the next.
+            member = np.random.default_rng(self.step).choice(waiting)
+            return self._try(member, state["trial_steps"] / _TURNS + 1)
         standings = self.standings(*self.given)
         if standings is None:
             return self._try(CHANCE, 1)
@@ -117,6 +130,12 @@ class Referee:
         else:
             length = max((self.step - state["start"]) / 3, _FIRST_ROUND)
         self._begin_round(standings, length)
+
+    def count_episode(self) -> None:
+        """Credit the member on trial with what the episode under way has brought so far."""
+        if self.state["on_trial"] != _LEARNING and not self.state["midway"]:
+            so_far = self.population.minds.tally["running"][0]
+            self._record(replace(Score.of(self.population), discounted=so_far, episodes=1, steps=0))
 
     def snapshot(self) -> dict[str, np.ndarray]:
         return self.roster.snapshot() | {"state": np.array(self.state.tolist()), "emphasis": self.emphasis.copy()}
@@ -135,11 +154,30 @@ class Referee:
         goals = len(standings.best)
         if self.state["round"]:
             self._reweigh(standings)
-        self.population.minds.lottery.weights[0, goals:-1] = self.emphasis / standings.units
+        lottery, emphasis = self.population.minds.lottery, np.vstack([np.eye(goals), self.emphasis])
+        lottery.weights[0, :-1] = emphasis / standings.units
+        # A goal that has never been paid has no units yet, and must still be able to chase its first reward.
+        np.fill_diagonal(lottery.weights[0], np.where(np.isinf(standings.units), 1, 1 / standings.units))
+        lottery.whims[0, :-1] = self._whims(standings)
         self.state["round"] += 1
         self.state["fresh"] = True
-        self.state["trial_steps"] = (1 - _LESSON) * length / (goals / 2 + len(self.emphasis))
+        self.state["trial_steps"] = max((1 - _LESSON) * length / len(emphasis), 1)
         self._teach(_LESSON * length)
+
+    def _whims(self, standings: Standings) -> np.ndarray:
+        """Every other round tries a new chance of acting at random, and the next keeps whichever has done best.
+
+        A policy that sees too little, or has learned too little, can stay stuck for ever without it.
+        """
+        turn, settled = divmod(self.state["round"], 2)
+        shares = standings.lottery().shares * (standings.members != CHANCE)
+        places = np.r_[standings.champions, [shares.argmax()] * len(self.emphasis)]
+        whims = np.where(places == CHANCE, max(_WHIMS), standings.whims[places])
+        if not settled:
+            whims[:] = _WHIMS[turn % len(_WHIMS)]
+        if not self.population.settings.lottery:
+            whims[len(standings.champions) :] = 0
+        return whims
 
     def _reweigh(self, standings: Standings) -> None:
         """One candidate leans toward the goals that suffered under it; another follows the lottery's dual prices."""
@@ -156,10 +194,10 @@ class Referee:
         self.roster.keep(standings.members[np.r_[places, standings.champions, standings.ranking()[:2]]])
 
     def _enter_learners(self) -> None:
-        weights, goals = self.population.minds.lottery.weights[0], len(self.population.voices)
-        self.roster.enter(self.bank(0), weights[:goals])
-        for bank in range(1, BANKS - 1):
-            self.roster.enter(self.bank(bank), weights[[goals + bank - 1]])
+        lottery = self.population.minds.lottery
+        for bank in range(BANKS - 1):
+            served = lottery.banks == bank
+            self.roster.enter(self.bank(bank), lottery.weights[served], lottery.whims[served])
         self.state["fresh"] = False
 
     def _finalist(self, standings: Standings) -> int:
@@ -171,8 +209,13 @@ class Referee:
         return int(standings.members[(parts / self.roster.steps[standings.members]).argmax()])
 
     def _record_trial(self) -> None:
-        signs = self.population.minds.voices["sign"][0, :-1]
-        self.roster.record(self.state["on_trial"], Score.of(self.population), signs)
+        score = Score.of(self.population)
+        self._record(replace(score, episodes=0) if self.state["midway"] else score)
+        if self.episodic and self._run["age"] >= self.patience:
+            self.count_episode()
+
+    def _record(self, score: Score) -> None:
+        self.roster.record(self.state["on_trial"], score, self.population.minds.voices["sign"][0, :-1])
 
     def _teach(self, steps: float) -> None:
         goals, candidates = len(self.population.voices), len(self.emphasis)
@@ -183,12 +226,17 @@ class Referee:
         if member != CHANCE:
             self.bank(-1)[:] = self.population.settings.explorer.initial
             self.bank(-1)[: len(table)] = table
-        lottery.weights[0, -1] = self.roster.weights[member]
+        lottery.weights[0, -1], lottery.whims[0, -1] = self.roster.weights[member], self.roster.whims[member]
         self._begin(member, steps, np.arange(lottery.shares.size) == lottery.shares.size - 1)
 
     def _begin(self, on_trial: int, steps: float, shares: np.ndarray) -> None:
         population = self.population
         self.state["on_trial"], self.state["due"] = on_trial, self.step + max(int(steps), 1)
         population.minds.lottery.shares[0], population.exploring = shares, bool(on_trial == _LEARNING)
-        self._run["member"] = shares.argmax()
+        self._run["member"], self.state["midway"] = shares.argmax(), self._run["age"] > 0
         population.clear_tally()
+
+
+def _horizon(gamma: float) -> int:
+    """The age at which what is left of an episode no longer counts; 0 if it always does."""
+    return int(np.clip(np.log(1e-4) / np.log(max(gamma, 0.1)), 100, 100_000)) if gamma < 1 else 0

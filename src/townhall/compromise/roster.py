@@ -12,6 +12,7 @@ from ..learning.tally import STRETCH
 CHANCE = 0  # the member that weighs nothing, so that all actions tie
 _SURE = 3  # standard errors that a difference needs, to be more than luck
 _BORROWED = 2  # samples' worth of all members' variance that each one's starts from
+_BY_MEMBER = "steps", "weights", "whims", "samples"
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,7 @@ class Standings:
     """The measured `members`, with `returns[place, goal]` and their standard `errors`. Higher is better throughout."""
 
     members: np.ndarray
+    whims: np.ndarray
     returns: np.ndarray
     errors: np.ndarray
     champions: np.ndarray  # [goal]: the place of the member that serves it best
@@ -42,11 +44,12 @@ class Standings:
         returns, wishes = self.returns + hope * self.errors, self.preferences
         missed = ((wishes.floors - returns) / floor_units(self.returns, self.scale)).clip(0).max(axis=1)
         losses = wishes.priorities * (self.best - returns) / self.scale
-        return np.lexsort((losses.sum(axis=1), losses.max(axis=1), missed))
+        return np.lexsort((losses.sum(axis=1), losses.max(axis=1), missed, self.whims > 0))
 
 
 class Roster:
     """Member m does what is best by `tables[table[m]]`, a frozen bank of values, under `weights[m]`.
+    At each step it acts at random instead, with chance `whims[m]`.
 
     `samples[member, episodic]` holds a count, a mean and summed squared deviations for each goal. Both measures are
     kept, since a user's loop shows only late whether it has episodes.
@@ -54,14 +57,14 @@ class Roster:
 
     def __init__(self, goals: int, actions: int) -> None:
         self.tables = [np.zeros((0, actions))]
-        self.table, self.steps = np.zeros(1, int), np.zeros(1, int)
+        self.table, self.steps, self.whims = np.zeros(1, int), np.zeros(1, int), np.zeros(1)
         self.weights, self.samples = np.zeros((1, goals)), np.zeros((1, 2, 3, goals))
 
-    def enter(self, table: np.ndarray, weights: np.ndarray) -> None:
+    def enter(self, table: np.ndarray, weights: np.ndarray, whims: np.ndarray) -> None:
         """A member for each row of `weights`."""
         self.table = np.r_[self.table, [len(self.tables)] * len(weights)]
         self.steps = np.r_[self.steps, [0] * len(weights)]
-        self.weights = np.vstack([self.weights, weights])
+        self.weights, self.whims = np.vstack([self.weights, weights]), np.r_[self.whims, whims]
         self.samples = np.vstack([self.samples, np.zeros((len(weights), *self.samples.shape[1:]))])
         self.tables.append(table.copy())
 
@@ -69,7 +72,8 @@ class Roster:
         kept = np.union1d(members, [CHANCE])
         used, self.table = np.unique(self.table[kept], return_inverse=True)
         self.tables = [self.tables[table] for table in used]
-        self.steps, self.weights, self.samples = self.steps[kept], self.weights[kept], self.samples[kept]
+        for name in _BY_MEMBER:
+            setattr(self, name, getattr(self, name)[kept])
 
     def record(self, member: int, score: Score, signs: np.ndarray) -> None:
         self.steps[member] += score.steps
@@ -96,16 +100,25 @@ class Roster:
         noise = np.hypot(errors[champions, goals] * (best is None), errors[CHANCE] * (random is None))
         found = returns[champions, goals] if best is None else best
         random = returns[CHANCE] if random is None else random
-        # A goal that some member clearly harms has a stake, even if its best is hard to tell from chance.
-        harmed = (returns + _SURE * errors).min(axis=0) < random - _SURE * noise
-        scale = preferences.scale(np.maximum(found, random + noise * harmed), random, _SURE * noise * ~harmed)
-        return Standings(members, returns, errors, champions, found, random, scale, preferences)
+        # Leaving out a goal that depends on the policy could cost it dearly, however unsure its best still is.
+        affected = _differ(counts, returns, usual)
+        scale = preferences.scale(np.maximum(found, random + noise * affected), random, _SURE * noise * ~affected)
+        return Standings(members, self.whims[members], returns, errors, champions, found, random, scale, preferences)
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        arrays = {name: getattr(self, name).copy() for name in ("table", "steps", "weights", "samples")}
+        arrays = {name: getattr(self, name).copy() for name in ("table", *_BY_MEMBER)}
         return arrays | {f"table{number}": table for number, table in enumerate(self.tables)}
 
     def restore(self, snapshot: dict[str, np.ndarray]) -> None:
-        for name in "table", "steps", "weights", "samples":
+        for name in "table", *_BY_MEMBER:
             setattr(self, name, snapshot[name].copy())
         self.tables = [snapshot[f"table{number}"] for number in range(self.table.max() + 1)]
+
+
+def _differ(counts: np.ndarray, means: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """[goal]: whether the members' means differ by more than luck, by an analysis of variance."""
+    from scipy.special import fdtri
+
+    between = (counts * (means - np.average(means, 0, counts)) ** 2).sum(axis=0)
+    groups, freedom = max(len(means) - 1, 1), (counts - 1).clip(0).sum(axis=0).clip(1)
+    return between / groups > fdtri(groups, freedom, 0.999) * variance

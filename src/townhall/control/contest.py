@@ -8,6 +8,7 @@ import numpy as np
 
 from ..choice.preferences import Preferences
 from ..compromise.contest import BANKS, Referee
+from ..compromise.roster import Roster
 from ..learning.design import Design
 from ..learning.lives import Lives, Watch
 from ..learning.mind import GOING, Lottery
@@ -21,7 +22,7 @@ from .outcome import Findings, Outcome
 
 
 class ContestBrain:
-    """Answers as a `Stepper` does. Give `population` to start from one that has learned already."""
+    """Answers as a `Stepper` does."""
 
     def __init__(
         self,
@@ -33,9 +34,8 @@ class ContestBrain:
         grid: np.ndarray,
         preferences: Preferences,
         max_steps: int | None,
-        population: Population | None = None,
     ) -> None:
-        population = population or Population(design, settings, seed, [run], BANKS)
+        population = Population(design, settings, seed, [run], BANKS)
         self.referee = Referee(population, preferences, max_steps)
         self.stepper, self.grid, self._left = Stepper(population, inbox, grid), grid, self.referee.left
 
@@ -54,10 +54,15 @@ class ContestBrain:
         return outcome_of(self.referee, best, random)
 
     def end_episode(self) -> None:
-        """The episode is given up, and counts in no trial."""
-        mind = self.stepper.mind
-        if mind.run["age"][0]:
-            mind.run["age"], mind.run["turn_ends"], mind.tally["running"], mind.tally["discount"] = 0, -1, 0, 1
+        """As if the last step had been truncated."""
+        run, tally = self.stepper.mind.run, self.stepper.mind.tally
+        if run["age"][0]:
+            self.referee.count_episode()
+            run["age"], run["turn_ends"], tally["running"], tally["discount"] = 0, -1, 0, 1
+            run["ends_seen"] += 1
+            if self._left <= 0:
+                self.referee.next_phase()
+                self._resume()
 
     def regoal(
         self, kept: Sequence[int | None], design: Design, inbox: Inbox, grid: np.ndarray, preferences: Preferences
@@ -124,18 +129,11 @@ class Contest:
 def outcome_of(referee: Referee, best: Any = None, random: Any = None) -> Outcome:
     population, roster = referee.population, referee.roster
     standings = referee.standings(*_signed(population, best, random))
-    goals = len(population.voices)
-    if standings is None or len(standings.members) == 1:  # too early to go by trials
-        own, weights = referee.bank(0), population.minds.lottery.weights[0]
-        spread = np.ptp(own) or 1.0
-        equal = weights[goals] if weights[goals].any() else np.full(goals, 1 / spread)
-        alone = (_mixing(population, [own], [0], weights[[goal]], [1.0]) for goal in range(goals))
-        return Outcome(_mixing(population, [own], [0], equal[None], [1.0]), tuple(alone))
+    if standings is None or len(standings.members) == 1 >= referee.state["round"]:
+        return _untried_outcome(referee)
 
     def following(places: np.ndarray, shares: Any) -> Population:
-        members = standings.members[places]
-        used, banks = np.unique(roster.table[members], return_inverse=True)
-        return _mixing(population, [roster.tables[table] for table in used], banks, roster.weights[members], shares)
+        return _mixing(population, roster, standings.members[places], shares)
 
     lottery, plain = standings.lottery(hope=-0.5), standings.ranking(hope=-0.5)[:1]
     places = np.flatnonzero(lottery.shares) if population.settings.lottery else plain
@@ -157,20 +155,29 @@ def outcome_of(referee: Referee, best: Any = None, random: Any = None) -> Outcom
     return Outcome(following(places, shares), specialists, findings)
 
 
-def _mixing(learners: Population, tables: Sequence[np.ndarray], banks: Any, weights: Any, shares: Any) -> Population:
-    """A population whose banks are `tables`, and which finds its rows as `learners` does."""
+def _untried_outcome(referee: Referee) -> Outcome:
+    """Too early to go by trials: the goals' own values, with equal weights."""
+    population, own = referee.population, referee.bank(0)
+    goals, roster = len(population.voices), Roster(len(population.voices), population.design.actions)
+    roster.enter(own, np.vstack([referee.first_weights(), np.eye(goals)]), np.zeros(goals + 1))
+    together, *alone = (_mixing(population, roster, np.array([member]), [1.0]) for member in range(1, goals + 2))
+    return Outcome(together, tuple(alone))
+
+
+def _mixing(learners: Population, roster: Roster, members: np.ndarray, shares: Any) -> Population:
+    """A population that holds only these members' tables, and finds its rows as `learners` does."""
+    used, banks = np.unique(roster.table[members], return_inverse=True)
+    no_plans = np.zeros((len(members), 1)), np.zeros((0, 0))
     mixed = learners.with_lottery(
-        Lottery(np.asarray(shares), banks, weights, np.zeros((len(banks), 1)), np.zeros((0, 0)))
+        Lottery(np.asarray(shares), banks, roster.weights[members], *no_plans, roster.whims[members])
     )
-    minds, mixed.banks = mixed.minds, len(tables)
-    q = np.full(
-        (minds.run["used"][0, 0, 0], len(tables), learners.design.actions), learners.settings.explorer.initial, float
-    )
-    for bank, table in enumerate(tables):
+    minds, mixed.banks = mixed.minds, len(used)
+    shape = minds.run["used"][0, 0, 0], len(used), learners.design.actions
+    q = np.full(shape, learners.settings.explorer.initial, float)
+    for bank, table in enumerate(roster.tables[table] for table in used):
         q[: len(table), bank] = table
-    mixed.minds = minds._replace(
-        q=q.reshape(1, -1), visits=np.zeros((1, 0)), lookup=minds.lookup.copy(), masks=minds.masks.copy()
-    )
+    own = {"lookup": minds.lookup.copy(), "masks": minds.masks.copy()}
+    mixed.minds = minds._replace(q=q.reshape(1, -1), visits=np.zeros((1, 0)), **own)
     return mixed
 
 

@@ -90,9 +90,9 @@ class Planned:
     ) -> Population:
         used, schedule = np.unique(schedule, return_inverse=True)
         plans = np.pad(plans[used], ((0, 0), (0 if self._dense else 1, 0)), constant_values=-1)
-        members = len(shares)
+        zeros = np.zeros(len(shares))
         return tables.with_lottery(
-            Lottery(np.asarray(shares), np.zeros(members), np.tile(weights, (members, 1)), schedule, plans)
+            Lottery(np.asarray(shares), zeros, np.tile(weights, (len(shares), 1)), schedule, plans, zeros)
         )
 
     @property

@@ -108,6 +108,7 @@ class Lottery(NamedTuple):
     weights: Array  # [member, voice]
     schedule: Array  # [member, age]: the plan to follow
     plans: Array  # [plan, whole state]: an action, or -1
+    whims: Array  # [member]: the chance, at each step, that it acts at random
 
 
 class Mind(NamedTuple):
@@ -127,7 +128,9 @@ class Mind(NamedTuple):
 def one(minds: Mind, run: int) -> Mind:
     """One run's arrays, out of those of many."""
     mix = minds.lottery
-    lottery = Lottery(mix.shares[run], mix.banks[run], mix.weights[run], mix.schedule[run], mix.plans[run])
+    lottery = Lottery(
+        mix.shares[run], mix.banks[run], mix.weights[run], mix.schedule[run], mix.plans[run], mix.whims[run]
+    )
     return Mind(
         minds.run[run],
         minds.stream[run],

@@ -4,6 +4,7 @@ import math
 
 from ..choice.arbiters import rule_out
 from ..choice.explorers import allowed
+from ..choice.streams import uniform
 from ..compiling import compiled
 from .mind import Desk, Mind
 
@@ -39,6 +40,10 @@ def score_member(mind: Mind, desk: Desk, member: int) -> None:
             rule_out(desk.scores)
             desk.scores[planned] = 0.0
             return
+    if lottery.whims[member] > 0 and uniform(mind.stream) < lottery.whims[member]:
+        for action in range(len(desk.scores)):
+            desk.scores[action] = 0.0
+        return
     for action in range(len(desk.scores)):
         total = 0.0
         for voice in range(len(desk.best)):

@@ -233,6 +233,7 @@ def equal_weights(runs: int, voices: int) -> Lottery:
         weights=np.ones((runs, 1, voices)),
         schedule=np.zeros((runs, 1, 1), np.int32),
         plans=np.zeros((runs, 0, 0), np.int32),
+        whims=np.zeros((runs, 1)),
     )
 
 

@@ -45,7 +45,7 @@ def restore_tables(population: Population, arrays: dict[str, Array]) -> None:
         and (arrays["blank"] < len(values)).all()
         and (entries[:, 1] < max(len(values), states)).all()
         and lottery.weights.shape == (members, voices)
-        and lottery.banks.shape == (members,) == lottery.schedule.shape[:1]
+        and lottery.banks.shape == (members,) == lottery.whims.shape == lottery.schedule.shape[:1]
         and _within(lottery.banks, population.banks)
         and _within(lottery.schedule, max(len(lottery.plans), 1))
         and (lottery.plans < design.actions).all()

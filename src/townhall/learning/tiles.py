@@ -14,7 +14,8 @@ SCALE, SHIFT, LOW, HIGH, KIND = range(5)
 WHOLE, BINNED, TILED = range(3)  # a WHOLE feature outside LOW..HIGH, or with a fraction, is refused
 LARGEST = 2.0**53
 
-TILES = 8  # across a feature's range
+_FEW = 4  # real features; beyond this, fine tiles would be too many to learn
+TILES = 3
 _MOST_WHOLE_VALUES = 64  # floats that are always whole count as discrete over a range up to this
 _TOO_WIDE = 20  # declared bounds that exceed what was seen by this factor say nothing useful
 
@@ -69,6 +70,7 @@ def fitted_grid(features: Sequence[Feature], samples: Array, bins: int | None) -
     grid = plain_grid(features)
     low, high = samples.min(axis=0), samples.max(axis=0)
     countable = (samples == np.rint(samples)).all(axis=0) & (high - low <= _MOST_WHOLE_VALUES)
+    tiles = 8 if sum(f.real and not whole for f, whole in zip(features, countable, strict=True)) <= _FEW else TILES
     for index, feature in enumerate(features):
         constant = low[index] == high[index]
         # One that never moved may just not have had its chance; it takes after the others.
@@ -78,13 +80,13 @@ def fitted_grid(features: Sequence[Feature], samples: Array, bins: int | None) -
         if bins:
             grid[index] = bins / span, -start * bins / span, start, start + span * (1 - 0.5 / bins), BINNED
         else:
-            grid[index] = TILES / span, -start * TILES / span, start - 1e6 * span, start + 1e6 * span, TILED
+            grid[index] = tiles / span, -start * tiles / span, start - 1e6 * span, start + 1e6 * span, TILED
     return grid
 
 
 def tilings_for(tiled_features: int) -> int:
     """Always a power of two."""
-    return 1 if tiled_features == 0 else 8 if tiled_features <= 4 else 16
+    return 1 if tiled_features == 0 else 8 if tiled_features <= _FEW else 16
 
 
 def _range(feature: Feature, low: float, high: float) -> tuple[float, float]:
