@@ -52,9 +52,16 @@ def gpu_kernel(function: Callable[..., None]) -> Any:
 
 def launch(kernel: Any, threads: int, *arguments: Any) -> None:
     """Run at least `threads` threads of `kernel`, and wait for them."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*Grid size")  # small jobs are the user's to choose
+    from cuda.bindings.nvjitlink import nvJitLinkError
+
+    warnings.filterwarnings("ignore", ".*Grid size .* GPU under-utilization")  # small jobs are the user's to choose
+    try:
         kernel[math.ceil(threads / _BLOCK), min(threads, _BLOCK)](*arguments)
+    except nvJitLinkError as error:
+        raise InputError(
+            "The rules could not be built for the GPU. It has 64 kB for the global arrays that they read, so put "
+            f"large ones in the world's constants.\n{error}"
+        ) from None
     cuda().synchronize()
 
 

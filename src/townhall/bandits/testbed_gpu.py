@@ -22,7 +22,7 @@ _MOST_THREADS, _MOST_BYTES = 65_536, 2e9
 def play_on_gpu(
     rules: Rules,
     problem: Problem,
-    settings: Settings,
+    settings: tuple[float, ...],
     head: np.ndarray,
     means: np.ndarray,
     arms: int,

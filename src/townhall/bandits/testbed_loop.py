@@ -57,7 +57,7 @@ def drift_arms(problem: Problem, truth: np.ndarray, stream: np.ndarray) -> float
 
 
 @compiled
-def add(sums: np.ndarray, row: int, column: int, amount: float) -> None:
+def add(sums: np.ndarray, row: int | np.uint64, column: int, amount: float) -> None:
     sums[row, column] += amount
 
 

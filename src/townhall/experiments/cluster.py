@@ -1,12 +1,13 @@
 """Running tasks on a Dask cluster, or through any other `concurrent.futures.Executor`."""
 
+import logging
 import pickle
 import re
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from importlib import metadata
 from typing import Any
 
@@ -88,6 +89,7 @@ def _client(cluster: Any) -> Iterator[Any]:
         raise WrongType(f"cluster must be a scheduler's address, a Dask client or an Executor, not {cluster!r}.")
     try:
         from distributed import Client
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise InputError('A cluster needs an extra: pip install "townhall[cluster]".') from None
     if not re.fullmatch(r"(\w+://)?[^/]+:\d+/?|inproc://.+", address):
@@ -96,10 +98,9 @@ def _client(cluster: Any) -> Iterator[Any]:
         client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}. Is it running? ({error})") from None
-    try:
+    # Dask would log a traceback for each attempt to reach a scheduler that has stopped.
+    with silence_logging_cmgr(logging.CRITICAL), closing(client):
         yield client
-    finally:
-        client.close()
 
 
 def _check_versions(on_each_worker: Callable[..., dict[str, Any]]) -> None:

@@ -37,20 +37,14 @@ def live_on_gpu(
             raise InputError(f"One run takes {run_bytes / 1e9:.2g} GB, more than the GPU has free. Use the device cpu.")
         for start in range(0, len(statuses), size):
             batch = gpu.each_array(lambda array: array[start : start + size], own)  # noqa: B023
-            _live_batch(kernel, shared, *batch, population.learning, watch)
+            _live_batch(kernel, shared, batch, population.learning, watch)
 
 
 def _live_batch(
-    kernel: Any,
-    shared: Bodies,
-    minds: Mind,
-    states: Array,
-    streams: Array,
-    statuses: Array,
-    learning: bool,
-    watch: Callable[[int], None],
+    kernel: Any, shared: Bodies, batch: tuple[Mind, Array, Array, Array], learning: bool, watch: Callable[[int], None]
 ) -> None:
-    card_minds, card_states, card_streams, card_statuses = gpu.upload((minds, states, streams, statuses))
+    minds, states, streams, statuses = batch
+    card_minds, card_states, card_streams, card_statuses = gpu.upload(batch)
     bodies, steps = shared._replace(states=card_states, streams=card_streams), 256
     while (statuses == GOING).any():
         began, before = time.perf_counter(), minds.run["left"].clip(0).sum()
