@@ -82,6 +82,17 @@ def random_table(seed, states=30, actions=4, goals=3, branches=3):
     return following, random.dirichlet(np.ones(branches), (states, actions)), random.random((states, actions, goals))
 
 
+def best_and_random(model, gamma):
+    """By plain backward induction; a world without episodes or a limit is given 2,000 steps."""
+    steps, discount = model.max_steps or 2000, gamma if model.episodic else 1
+    best = random = np.zeros((model.states, model.goals))
+    for _ in range(steps):
+        before = best, random
+        best = (model.rewards + discount * (model.moves @ best).reshape(model.rewards.shape)).max(axis=1)
+        random = (model.rewards + discount * (model.moves @ random).reshape(model.rewards.shape)).mean(axis=1)
+    return model.start @ (np.array([best, random]) - (0 if model.episodic else np.array(before)))
+
+
 def least_worst(model, gamma, best, random):
     """The least worst unhappiness, over how often each action is taken in each state (and step, if limited)."""
     leaving = kron(eye_array(model.states), np.ones((1, model.actions)))

@@ -24,14 +24,14 @@ CUT_OFF = -2  # both flags were set, so the end may be the clock's doing
 
 
 class Experience(NamedTuple):
-    """Arrays with room to grow. `index` is a hash table of the edges."""
+    """Arrays with room to grow. `lookup` is a hash table of the edges."""
 
     pairs: Array
     moments: Array
     starts: Array
     staleness: Array
     edges: Array
-    index: Array
+    lookup: Array
 
 
 @compiled
@@ -56,20 +56,20 @@ def record(seen: Experience, voices: Array, state: int, action: int, rewards: Ar
     if edge == 0 or edges[edge, TARGET] != target:
         owner = state * seen.pairs.shape[1] + action
         key = edge_key(owner, target)  # type: ignore[arg-type]
-        slot = slot_of(seen.index, key)  # type: ignore[arg-type]
-        edge = np.int64(seen.index[slot, 1])
+        slot = slot_of(seen.lookup, key)  # type: ignore[arg-type]
+        edge = np.int64(seen.lookup[slot, 1])
         if edge == 0:
             edges[0, COUNT] += 1
             edge = np.int64(edges[0, COUNT])
-            seen.index[slot, 0], seen.index[slot, 1] = key, edge
+            seen.lookup[slot, 0], seen.lookup[slot, 1] = key, edge
             edges[edge, TARGET], edges[edge, NEXT], edges[edge, OWNER], pair[FIRST] = target, pair[FIRST], owner, edge
     edges[edge, COUNT] += 1
 
 
 def no_experience(actions: int, goals: int) -> Experience:
     pairs, moments = np.zeros((0, actions, 4), np.int32), np.zeros((0, actions, goals, 3))
-    index = np.zeros((256, 2), np.uint64)
-    return Experience(pairs, moments, np.zeros(0), np.zeros(0), np.zeros((128, 4), np.int32), index)
+    lookup = np.zeros((256, 2), np.uint64)
+    return Experience(pairs, moments, np.zeros(0), np.zeros(0), np.zeros((128, 4), np.int32), lookup)
 
 
 def with_room(seen: Experience, states: int) -> Experience:
@@ -79,7 +79,7 @@ def with_room(seen: Experience, states: int) -> Experience:
         seen = seen._replace(**{name: _longer(getattr(seen, name), 2 * states) for name in by_state})
     if seen.edges[0, COUNT] + 1 == len(seen.edges):
         edges = _longer(seen.edges, 2 * len(seen.edges))
-        seen = seen._replace(edges=edges, index=reindexed(seen.index[None], 2 * len(edges))[0])
+        seen = seen._replace(edges=edges, lookup=reindexed(seen.lookup[None], 2 * len(edges))[0])
     return seen
 
 

@@ -39,8 +39,8 @@ class Haunts:
         model = self.model
         gains = np.where(model.usable, model.rewards @ weights, -np.inf)
         slack = max(slack, 1e-4 * np.ptp(gains[model.usable]))
-        plans, values = np.zeros((_STRETCH, model.states), action_type(model.actions)), np.zeros((2, model.states))
-        best, tried = None, np.zeros(model.states, bool)
+        plans: np.ndarray = np.zeros((_STRETCH, model.states), action_type(model.actions))
+        best, values, tried = None, np.zeros((2, model.states)), np.zeros(model.states, bool)
         for stretch in range(_STRETCHES):
             before = values[0].copy()
             plan_backward(arrays_of(model.moves), gains, values, 1.0, plans, 0.0)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ..choice.streams import settle_seed
 from ..control.designing import signs_of
 from ..control.outcome import Findings, Outcome, Points
 from ..control.policy import Policy
+from ..errors import InputError
 from ..learning.population import Population
 from ..learning.settings import Settings
 from ..showing import Shown, recorded
@@ -25,6 +26,9 @@ from .measure import given_figures
 from .problem import Problem
 from .running import Progress, Venue, arena_for
 from .summary import Cells, figure
+
+if TYPE_CHECKING:
+    from ..compromise.contest import Referee
 
 _MARGIN = 0.1  # of each goal's range, so that the extreme points add volume too
 _MOST_SHOWN = 100
@@ -198,8 +202,33 @@ def front(
 
 
 def _learn(job: Job, watch: Watch) -> tuple[Points, Callable[[Population], Policy]]:
-    arena, preferences = arena_for(job.problem), job.problem.preferences
-    if isinstance(arena, CompiledArena):
-        return arena.planned(job.settings, job.seed).front(preferences), arena.policy
-    agent, _ = arena.learn(job, 0, watch)
-    return agent.learned().planned().front(preferences), lambda population: agent.policy_of(Outcome(population))
+    problem, arena = job.problem, arena_for(job.problem)
+    if not isinstance(arena, CompiledArena):
+        agent, _ = arena.learn(job, 0, watch)
+        brain: Any = agent.learned()
+        points = _measured(brain.referee) if hasattr(brain, "referee") else brain.planned().front(problem.preferences)
+        return points, lambda population: agent.policy_of(Outcome(population))
+    design = arena.design(job.settings.gamma)
+    design.check(job.settings.method, shared=False)
+    if problem.table is not None and len({seat.gamma for seat in design.seats}) == 1:
+        return arena.planned(job.settings, job.seed).front(problem.preferences), arena.policy
+    from ..control.contest import Contest
+
+    contest = Contest(arena.world, design, job.settings, job.seed, 0, problem.preferences, job.loop)
+    while contest.advance(watch):
+        pass
+    return _measured(contest.referee), arena.policy
+
+
+def _measured(referee: "Referee") -> Points:
+    """Without a model: the undominated among the policies that a contest has measured."""
+    from ..compromise.paths import undominated
+    from ..control.contest import _mixing, outcome_of
+
+    standings, findings, roster = referee.standings(), outcome_of(referee).findings, referee.roster
+    if standings is None or findings is None:
+        raise InputError("There were too few steps to measure any policy. Give more steps.")
+    places = np.flatnonzero(undominated(standings.returns / standings.units))
+    places = places[np.lexsort(standings.returns[places].T[::-1])]
+    populations = tuple(_mixing(referee.population, roster, each[None], [1.0]) for each in standings.members[places])
+    return Points(populations, np.sign(findings.scale) * standings.returns[places], findings, referee.episodic)
