@@ -58,12 +58,19 @@ def edition(*rules: Callable[..., Any] | None) -> str:
     A user can change a constant while the program runs, as in a notebook. Numba is then made to forget all the rules
     that it has compiled, since it would go on using the old value.
     """
-    digests = {rule: fingerprint(rule) for rule in rules if rule and not rule.__module__.startswith("townhall.")}
+    own = [compiled(rule) for rule in rules if rule and _is_a_users(rule)]
+    reached: set[Any] = set()
+    fingerprint(own, seen=reached)  # a new rule may call an old helper whose constant has changed
+    digests = {rule: fingerprint(rule) for rule in reached if rule in _rules and _is_a_users(rule)}
     with global_compiler_lock:
         if any(_rules.get(rule) not in (None, digest) for rule, digest in digests.items()):
             _forget_rules()
-        _rules.update({compiled(rule): digest for rule, digest in digests.items()})
-    return "".join(digests.values())
+        _rules.update(digests)
+    return "".join(digests.get(rule, "") for rule in own)
+
+
+def _is_a_users(rule: Callable[..., Any]) -> bool:
+    return not (rule.__module__ or "").startswith("townhall.")
 
 
 def _forget_rules() -> None:

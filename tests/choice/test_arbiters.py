@@ -98,6 +98,10 @@ def by_position(values, best, suggestions, scores, stream):
         scores[action] = action if best[0] < 100 else np.nan
 
 
+def unmarked():
+    pass
+
+
 def test_an_arbiter_of_ones_own():
     tables = np.random.default_rng(0).normal(size=(50, 6, 3))
     expected = ((tables.max(axis=1, keepdims=True) - tables) ** 2).sum(axis=2).argmin(axis=1)
@@ -112,4 +116,4 @@ def test_a_careless_rule_picks_nothing_illegal_and_no_nan():
     with pytest.raises(ValueError, match="NaN"):
         th.decide(np.eye(3) * 200, arbiter)
     with pytest.raises(ValueError, match=r"@th\.compiled"):
-        th.decide(np.eye(3), th.Arbiter("unmarked", lambda *arguments: None))
+        th.decide(np.eye(3), th.Arbiter("calls an unmarked helper", lambda *arguments: unmarked()))

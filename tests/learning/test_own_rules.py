@@ -5,6 +5,7 @@ import importlib
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import townhall as th
@@ -77,11 +78,32 @@ def test_edits_in_a_running_process_take_effect(mine):
     mine.FAVOURITE = 2
     assert mine.outcome() == EDITS[1][2]
     assert mine.policy().act([0]) == 2
-    assert th.decide([[0.0], [9.0], [0.0]], th.Arbiter("favour", mine.favour)).action == 2
     cell = "def insist(greedy, scores, legal, step, settings, stream):\n    return 2 + int(settings[0])"
     exec(cell, vars(mine))  # as a notebook does
     mine.Insisting.explore = staticmethod(mine.insist)
     assert mine.outcome() == EDITS[2][2]
+
+
+def test_decide_follows_edits_too(mine):
+    def picks():
+        return set(th.decide(np.zeros((5000, 3, 1)), th.Arbiter("mine", mine.favour)).action)
+
+    assert picks() == {0}
+    mine.FAVOURITE = 1
+    assert picks() == {1}
+
+
+def test_a_new_rule_sees_the_new_constant_of_an_old_helper(mine):
+    def reward():
+        cell = "def step(constants, state, action, rewards, stream):\n    rewards[0] = wage(0)\n    return False"
+        exec(cell, vars(mine))
+        env = th.CompiledEnv(dataclasses.replace(mine.WORLD, step=mine.step))
+        env.reset(seed=0)
+        return env.step(0)[1][0]
+
+    for pay in 3.0, 4.0:
+        mine.PAY[0] = pay
+        assert reward() == pay
 
 
 def test_edits_in_a_file_take_effect(tmp_path):

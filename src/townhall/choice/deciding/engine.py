@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.core.errors import TypingError
 
-from ...compiling import kernel
+from ...compiling import compiled, edition, kernel
 from ...errors import InputError
 from ..arbiters import ARBITERS, Arbiter, find_best, suggest, walk
 from ..streams import below
@@ -61,7 +61,7 @@ def negotiate(
 
 
 @cache
-def scoring(rule: Loop) -> Loop:
+def scoring(rule: Loop, edition: str) -> Loop:
     def score(values: Array, best: Array, suggestions: Array, scores: Array, streams: Array) -> None:
         for table in range(len(values)):
             rule(values[table], best[table], suggestions[table], scores[table], streams[table])
@@ -146,10 +146,11 @@ class Tables:
 
     def _score_by_own_rule(self, arbiter: Arbiter, suggestions: Array, scores: Array, streams: Array) -> None:
         try:
-            self.run(scoring(arbiter.rule))(self.values.copy(), self.best.copy(), suggestions, scores, streams)
+            loop = self.run(scoring(compiled(arbiter.rule), edition(arbiter.rule)))
+            loop(self.values.copy(), self.best.copy(), suggestions, scores, streams)
         except TypingError as error:
             raise InputError(
-                f"The rule of {arbiter.name!r} cannot be compiled. Mark it and its helpers with @th.compiled, "
+                f"The rule of {arbiter.name!r} cannot be compiled. Mark its helpers with @th.compiled, "
                 f"and make no arrays in them.\n{error}"
             ) from None
         scores[self.values[:, :, 0] == -math.inf] = -math.inf
