@@ -50,6 +50,15 @@ def sentences(comparison: Comparison) -> list[str]:
     for remark, group in ("Too close to tell from it", close - worse), ("Worse than acting at random", worse):
         if group:
             said.append(f"{remark}: {', '.join(each.name for each in methods if each in group)}.")
+    if left_out := [goal for goal, counts in zip(comparison.goals, cares, strict=True) if not counts]:
+        said.append(f"Left out, because their best cannot be told from chance: {', '.join(left_out)}.")
+    scores, chance = {each.name: each.score for each in methods if each.score}, comparison["random"].score
+    if chance and len(scores) > 1:
+        name = max(scores, key=lambda name: scores[name].mean)
+        said.append(
+            f"That is for the worst-off goal. By the overall score, {name} is highest of the methods that learn: "
+            f"{interval(scores[name], size=9)}, where acting at random gets {figure(chance.mean, 9)}."
+        )
     return said
 
 
