@@ -109,3 +109,8 @@ def test_a_finding_names_the_methods_that_tie():
         )
     )
     assert "Too close to tell from it: best-happiness." in text
+
+
+def test_a_finding_names_the_goals_that_it_leaves_out():
+    run = th.train(Corridor(), "collective", best=[0, 9], random=[0, 4], **QUICK)
+    assert "cannot be told from chance: tea." in run._repr_html_()

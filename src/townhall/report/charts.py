@@ -10,7 +10,10 @@ import numpy as np
 
 from .style import FAINT, MUTED, colour, label, marker, squeeze, unhappiness_axis, unsqueeze
 
+Draw = Callable[[Any], Any]
+
 _MOST_NAMED, _LINE = 16, 56  # entries in a legend, and characters across it
+_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 _IN_PAGE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "townhall",
@@ -33,23 +36,31 @@ def tidy(ax: Any) -> Any:
     return ax
 
 
-def svg(draw: Callable[[Any], Any], size: tuple[float, float] = (4.6, 3.4), fitted: bool = True) -> str:
-    """An element for a page. Unless `fitted`, margins suit short tick labels, which spares laying out twice."""
+def svg(draw: Draw, size: tuple[float, float] = (4.6, 3.4)) -> str:
+    """An element for a page."""
+    return svgs([draw], size)[0]
+
+
+def svgs(draws: Sequence[Draw], size: tuple[float, float]) -> list[str]:
+    """Line charts that differ only in their data. They share one set of axes, which is slow to make."""
     import matplotlib.style
     from matplotlib.figure import Figure
 
-    text = io.StringIO()
+    elements = []
     with matplotlib.style.context(["default", _IN_PAGE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text
-        figure = Figure(figsize=size, layout="constrained" if fitted else None)
-        margins = {} if fitted else {"left": 0.15, "right": 0.92, "bottom": 0.17, "top": 0.97}
-        draw(tidy(figure.subplots(gridspec_kw=margins)))
-        figure.savefig(
-            text, format="svg", transparent=True, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        )
-    body = text.getvalue().split("<svg", 1)[1].split(">", 1)[1]
-    body = re.sub(r'<style.*?</style>|(?<=<g) id="[^"]*"', "", body)  # these would reach the rest of the page
-    return f'<svg role="img" viewBox="0 0 {72 * size[0]:g} {72 * size[1]:g}">{body}'
+        figure = Figure(figsize=size, layout="constrained")
+        ax = tidy(figure.subplots())
+        for draw in draws:
+            draw(ax)
+            figure.savefig(text := io.StringIO(), format="svg", transparent=True, metadata=_NO_METADATA)
+            figure.set_layout_engine(None)
+            for artist in (*ax.lines, *ax.collections):
+                artist.remove()
+            body = text.getvalue().split("<svg", 1)[1].split(">", 1)[1]
+            body = re.sub(r'<style.*?</style>|(?<=<g) id="[^"]*"', "", body)  # these would reach the rest of the page
+            elements.append(f'<svg role="img" viewBox="0 0 {72 * size[0]:g} {72 * size[1]:g}">{body}')
+    return elements
 
 
 def legend(ax: Any, columns: int = 4, side: str = "left") -> None:

@@ -29,8 +29,7 @@ class Picture:
 
     def __init__(self, side: int) -> None:
         self.side = side
-        self.pixels = np.full((side * TILE, side * TILE, 3), RULING, np.uint8)
-        self.pixels[np.tile(FLOOR, (side, side))] = PAPER
+        self.pixels = np.tile(np.where(FLOOR[..., None], PAPER, RULING).astype(np.uint8), (side, side, 1))
 
     def paint(self, cells: Iterable[int], shape: np.ndarray, colour: Colour) -> None:
         tiles = self.pixels.reshape(self.side, TILE, self.side, TILE, 3)

@@ -107,8 +107,6 @@ class ComparisonView(View[Comparison]):
         note = f"{UNHAPPINESS} Lines are 95% intervals over {over}." + " Past 1, the scale is logarithmic." * (
             high > 1.3
         )
-        if left_out := [goal for place, goal in enumerate(self.result.goals) if place not in self.caring]:
-            note += f" Left out, because the best cannot be told from chance: {', '.join(left_out)}."
         if len(set(self.measure.preferences.priorities.tolist()) | {1}) > 1:
             note += " The worst figure is weighed by the goals' priorities."
         axis = {"ticks": [(at(tick), f"{tick:g}") for tick in ticks], "zero": at(0), "chance": at(1)}
@@ -131,7 +129,7 @@ class ComparisonView(View[Comparison]):
         )
         charts.scale_unhappiness(ax, "y", span)
         charts.count_steps(ax)
-        ax.set_xlim(0, curve[0][-1])
+        ax.set_xlim(0, self.settings["steps"])
 
     def _draw_curves(self, ax: Any, each: MethodResult) -> None:
         if (curve := self._curve(each)) is None:
@@ -149,11 +147,8 @@ class ComparisonView(View[Comparison]):
             return None if asked else Section("Learning curves", hint)
         span = np.concatenate([curve[1].mean.ravel() for curve in shown.values()])
         small = len(shown) > 2
-        size = (2.3, 1.6) if small else (4.6, 2.8)
-        drawn = [
-            Chart(charts.svg(functools.partial(self._draw_curve, curve=curve, span=span), size, not small), name)
-            for name, curve in shown.items()
-        ]
+        draws = [functools.partial(self._draw_curve, curve=curve, span=span) for curve in shown.values()]
+        drawn = [*map(Chart, charts.svgs(draws, (2.3, 1.6) if small else (4.6, 2.8)), shown)]
         note = "Each goal's unhappiness against steps of learning. Exploring counts too, so a curve can end high."
         note += " The compromise explores to the end." * ("compromise" in shown)
         if missing := [each.name for each in self.learned if each.name not in kept]:
@@ -180,7 +175,7 @@ class ComparisonView(View[Comparison]):
         trade_offs.draw(ax, self.result.goals, self.measure, layers)
 
     def _front(self) -> Section | None:
-        if len(self.goals) < 2:
+        if len(self.caring) < 2:
             return None
         pick = self.result.results.get("compromise", self.learned[0])
         note = trade_offs.note(len(self.goals), self.measure.episodic, pick.name)
