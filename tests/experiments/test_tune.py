@@ -74,6 +74,12 @@ def test_follows_the_users_own_objective(world, method, relearned):
     assert (tuned.before.mean, tuned.after.mean, tuned.search.relearned) == (0, 1, relearned)
 
 
+def test_the_objective_sees_only_real_returns():
+    seen = set()
+    th.tune(table(), objective=lambda returns: seen.add(round(returns["goal 1"])) or 0, **QUICK)
+    assert seen == {0, 700, 1000}
+
+
 def test_aims_at_the_score_where_there_is_one():
     tuned = th.tune(Shop(), score="profit", trials=16, workers=1, **QUICK)
     assert (tuned.search.objective, tuned.before.mean, tuned.after.mean) == ("score", 0, 2)
@@ -171,7 +177,7 @@ def test_compare_tunes_only_when_asked():
         (lambda: th.tune(table(), objective="score"), "no overall score"),
         (lambda: th.tune(table(), objective="scroe"), "Did you mean 'score'"),
         (lambda: th.tune(table(), objective=3), "or a function"),
-        (lambda: th.tune(table(), objective=lambda returns: returns["goal 7"]), "Unknown goal in the objective"),
+        (lambda: th.tune(table(), objective=lambda returns: returns["goal 7"], **QUICK), "Unknown goal in the"),
         (lambda: th.tune(table(), objective=lambda returns: np.nan, **QUICK), "must be finite"),
         (lambda: th.tune(table(), trials=3), "at least 16"),
         (lambda: th.compare(table(), ["maximin"], tune=["collective"]), "not among the methods"),

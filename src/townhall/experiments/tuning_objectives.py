@@ -1,6 +1,5 @@
 """What a search for strengths aims at."""
 
-import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -25,10 +24,7 @@ class Objective:
     @classmethod
     def of(cls, aim: Aim, problem: Problem) -> "Objective":
         if callable(aim):
-            own = cls(OWN, problem.names, aim)
-            with contextlib.suppress(ArithmeticError):  # a mistake in the function should not cost the learning
-                own._ask(np.arange(1.0, len(problem.goals) + 1))
-            return own
+            return cls(OWN, problem.names, aim)
         if aim is None:
             aim = SCORE if problem.scored else WORST
         if not isinstance(aim, str):
