@@ -96,7 +96,8 @@ class Roster:
         freedom = (counts - 1).clip(0)
         usual = squares.sum(axis=0) / freedom.sum(axis=0).clip(1)
         errors = np.sqrt((squares + _BORROWED * usual) / (freedom + _BORROWED) / counts)
-        champions, goals = (returns - errors).argmax(axis=0), np.arange(returns.shape[1])
+        steadiest = np.argsort(self.whims[members], kind="stable")  # of equals, a whimsical one was only lucky
+        champions, goals = steadiest[(returns - errors)[steadiest].argmax(axis=0)], np.arange(returns.shape[1])
         noise = np.hypot(errors[champions, goals] * (best is None), errors[CHANCE] * (random is None))
         found = returns[champions, goals] if best is None else best
         random = returns[CHANCE] if random is None else random

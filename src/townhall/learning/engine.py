@@ -16,7 +16,7 @@ from ..compiling import compiled
 from .addressing import remember_mask
 from .leading import elect, learn_leading
 from .mind import LARGEST_REWARD, LED, MIXED, Desk, Mind, Rules
-from .mixing import draw_member, score_member
+from .mixing import draw_member, follow_usual_rewards, score_member
 from .tally import count_obeyed, count_step
 from .values import copy_column, look, update
 
@@ -105,7 +105,7 @@ def rewards_are_sound(desk: Desk) -> bool:
 def learn(arbitrate: Rule, rules: Rules, mind: Mind, desk: Desk, action: int, terminated: bool) -> None:
     """Learn from the rewards on the desk, for the move from `desk.previous` to `desk.rows`."""
     run, voices, goals = mind.run[0], len(desk.best), len(desk.rewards) - 1
-    goes_on = 1.0 - terminated
+    goes_on, centred = 1.0 - terminated, rules.banks > 1 and run.turn_ends >= 0
     if rules.overall:
         desk.rewards[goals] = 0.0
         for goal in range(goals):
@@ -124,9 +124,15 @@ def learn(arbitrate: Rule, rules: Rules, mind: Mind, desk: Desk, action: int, te
                 ahead /= learner.strength
             reward = desk.rewards[voice] if rules.plain else learner.sign * desk.rewards[learner.source]
             desk.targets[voice] = reward + learner.gamma * goes_on * ahead
+            if centred:
+                if run.step == 0:
+                    learner.usual[bank] = reward
+                desk.targets[voice] -= learner.usual[bank]
             if rules.family == LED:
                 desk.stakes[voice] -= learner.strength * desk.targets[voice]
         update(rules, mind, desk, bank, action)
+        if centred:
+            follow_usual_rewards(mind, desk, bank)
     if rules.family == LED:
         learn_leading(rules, mind, desk, terminated)
     run.step += 1

@@ -62,6 +62,7 @@ VOICE = _record(
     supplied="u4",  # Python gives its values at each step
     blank="u4",  # the row that stands for every state that it has not met
     obeyed="i8",  # tallied steps on which it led, or got its wish
+    usual=("f8", 4),  # [bank that learns]: the reward that a contest's values are counted from, in an endless life
 )
 TALLY = _record(
     weight="f8",  # of this goal in an overall score, for a world that has none

@@ -9,6 +9,7 @@ from ..compiling import compiled
 from .mind import Desk, Mind
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
+_CENTRING = 0.002  # the step size of a goal's usual reward
 
 
 @compiled
@@ -49,3 +50,13 @@ def score_member(mind: Mind, desk: Desk, member: int) -> None:
         for voice in range(len(desk.best)):
             total += lottery.weights[member, voice] * desk.values[action, voice]
         desk.scores[action] = total
+
+
+@compiled
+def follow_usual_rewards(mind: Mind, desk: Desk, bank: int) -> None:
+    """Values that start at 0 take long to reach reward / (1 − γ), and until then the least tried actions look best or
+    worst. Counting rewards from their usual level removes that common part, and changes no goal's preferences.
+    """
+    for voice in range(len(desk.best)):
+        if mind.voices[voice].learns and abs(desk.targets[voice]) < math.inf:
+            mind.voices[voice].usual[bank] += _CENTRING * desk.targets[voice]

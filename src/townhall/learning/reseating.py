@@ -25,6 +25,7 @@ def reseated(old: Population, design: Design, kept: Sequence[int | None]) -> Pop
     run, voices = old.minds.run.copy(), np.ascontiguousarray(old.minds.voices[:, sources], VOICE)
     voices["blank"][0, fresh] = run["used"][0, 0, 0] + np.arange(len(fresh))
     run["used"][0, 0, 0] += len(fresh)
+    voices["usual"][0, fresh] = 0
     if fresh:  # W means little until the newcomer's values have settled
         run["w_after"] = np.maximum(run["w_after"], run["step"] + min(old.settings.w_after, 5_000))
 

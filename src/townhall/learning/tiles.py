@@ -15,7 +15,7 @@ WHOLE, BINNED, TILED = range(3)  # a WHOLE feature outside LOW..HIGH, or with a 
 LARGEST = 2.0**53
 
 _FEW = 4  # real features; beyond this, fine tiles would be too many to learn
-TILES = 3
+_FINE, _COARSE = 8, 3  # tiles across a feature's range
 _MOST_WHOLE_VALUES = 64  # floats that are always whole count as discrete over a range up to this
 _TOO_WIDE = 20  # declared bounds that exceed what was seen by this factor say nothing useful
 
@@ -70,7 +70,7 @@ def fitted_grid(features: Sequence[Feature], samples: Array, bins: int | None) -
     grid = plain_grid(features)
     low, high = samples.min(axis=0), samples.max(axis=0)
     countable = (samples == np.rint(samples)).all(axis=0) & (high - low <= _MOST_WHOLE_VALUES)
-    tiles = 8 if sum(f.real and not whole for f, whole in zip(features, countable, strict=True)) <= _FEW else TILES
+    tiles = _FINE if (~countable).sum() <= _FEW else _COARSE
     for index, feature in enumerate(features):
         constant = low[index] == high[index]
         # One that never moved may just not have had its chance; it takes after the others.
