@@ -14,6 +14,8 @@ MATRICES, SHAPES = 100_000, [(4, 3), (9, 8), (30, 20)]
 LEARNED_MATRICES, VISITS = 2_000, 1_500
 LIVES, LIFE_STEPS = 10, 1_000  # in which each decision is looked at
 OVERWHELMING = 1e6
+ROUNDING = 1e-12  # losses this close are equal
+TRIFLE = 1e-5  # in a world, whose rewards are 1: a goal that loses no more than this had no preference
 
 PURE, SUGGESTED, WALK = "worst-unhappiness", "worst-unhappiness-suggested", "negotiated"
 STRICT, COOLING = "w-learning", "w-learning-stochastic"
@@ -67,7 +69,7 @@ def against_the_walk(values):
     walk = worst_losses(values, th.decide(values, WALK, seed=0).action)
     gaps = {rule: worst_losses(values, th.decide(values, rule, seed=0).action) - walk for rule in (PURE, SUGGESTED)}
     return {
-        rule: {"of": len(gap), "worse": int((gap > 0).sum()), "better": int((gap < 0).sum())}
+        rule: {"of": len(gap), "worse": int((gap > ROUNDING).sum()), "better": int((gap < -ROUNDING).sum())}
         for rule, gap in gaps.items()
     }
 
@@ -75,8 +77,8 @@ def against_the_walk(values):
 def optimal(values, actions):
     """Whether each action is as good as the best one that some goal could have suggested."""
     losses = values.max(axis=1, keepdims=True) - values
-    least = np.where((losses == 0).any(axis=2), losses.max(axis=2), np.inf).min(axis=1)
-    return worst_losses(values, actions) <= least
+    least = np.where((losses <= ROUNDING).any(axis=2), losses.max(axis=2), np.inf).min(axis=1)
+    return worst_losses(values, actions) <= least + ROUNDING
 
 
 def learned_picks(values, method, strengths=None):
@@ -125,7 +127,7 @@ def in_a_world(world, tuned):
 
     def gets_its_wish(method, place, goal):
         values, actions = decisions_met(world, method, {goal: OVERWHELMING}, place)
-        return float(np.mean(values[np.arange(len(values)), actions, place] == values[..., place].max(axis=1)))
+        return float(np.mean(worst_losses(values[..., [place]] / OVERWHELMING, actions) <= TRIFLE))
 
     goals = list(enumerate(tuned[WALK]))
     least = {method: min(gets_its_wish(method, place, goal) for place, goal in goals) for method in TAKEOVERS}

@@ -19,7 +19,7 @@ def estimate(samples, comparisons=1):
 
 
 def shown(figure, decimals=1):
-    return f"{figure[0]:.{decimals}f} ± {figure[1]:.{decimals}f}".replace("-", "−")
+    return f"{figure[0]:z.{decimals}f} ± {figure[1]:.{decimals}f}".replace("-", "−")
 
 
 def word(held):
@@ -78,9 +78,12 @@ def world_section(name, world):
 
 def never_worse(rows, rule):
     counts = {where: row[rule] for where, row in rows.items()}
+    worse, total = (sum(row[key] for row in counts.values()) for key in ("worse", "of"))
     return (
+        f"worse on {worse:,} of {total:,} matrices",
         """One decision's worst loss, against `negotiated`'s on the same matrix with the same suggestions. A world's
-        matrices are those that a tuned `negotiated` agent meets. It holds if it is never worse.""",
+        matrices are those that a tuned `negotiated` agent meets. It holds if it is never worse,
+        rounding aside.""",
         ["matrices", "count", "worse than the walk", "better"],
         [
             ([where, f"{row['of']:,}", f"{row['worse']:,}", f"{row['better'] / row['of']:.1%}"], row["worse"] == 0)
@@ -90,33 +93,37 @@ def never_worse(rows, rule):
 
 
 def cooling(rows):
-    judged = []
+    judged, gains = [], []
     for where, hits in rows.items():
         strict, cooled = (100 * np.array(hits[method], float) for method in (lab.STRICT, lab.COOLING))
         gain = estimate(cooled - strict)
+        gains.append(gain)
         judged.append(([where, f"{strict.mean():.1f}%", f"{cooled.mean():.1f}%", shown(gain)], gain[0] > gain[1]))
     return (
+        f"gains from {shown(min(gains))} to {shown(max(gains))} points",
         f"""The share of decisions whose worst loss is the least that any suggestion offers. Each of
         {lab.LEARNED_MATRICES:,} random matrices is a state that is visited {lab.VISITS:,} times, with γ = 0. In a
         world, both methods have `w-learning`'s tuned strengths, for {lab.SEEDS} seeds of {lab.LIFE_STEPS:,} decisions.
-        It holds if the whole interval of the gain is above 0.""",
+        It holds if the whole interval of the gain is above 0; to fail is to show no gain, not to show harm.""",
         ["matrices", "strict", "cooling", "gain, in points"],
         judged,
     )
 
 
 def takeover(rows):
+    least = {where: min(row[method] for method in lab.TAKEOVERS) for where, row in rows.items()}
+    judged = {where: share for where, share in least.items() if rows[where]["strength"] == lab.OVERWHELMING}
     return (
+        f"has its way in at least {min(judged.values()):.1%} of decisions",
         f"""The share of decisions in which the stronger goal gets an action that it values highest. In a world each
-        goal takes a turn as the stronger, and the lowest share is shown. It holds if, at the largest strength, the
-        share is at least {NEARLY_ALWAYS:.0%} under all three methods.""",
+        goal takes a turn as the stronger, the lowest share is shown, and a loss below {lab.TRIFLE:.5f} in the goal's
+        own units counts as none, since learned values are often all but equal. It holds if, at the largest strength,
+        the share is at least {NEARLY_ALWAYS:.0%} under all three methods.""",
         ["matrices", *(f"`{method}`" for method in lab.TAKEOVERS)],
         [
             (
                 [where, *(f"{row[method]:.1%}" for method in lab.TAKEOVERS)],
-                min(row[method] for method in lab.TAKEOVERS) >= NEARLY_ALWAYS
-                if row["strength"] == lab.OVERWHELMING
-                else None,
+                judged[where] >= NEARLY_ALWAYS if where in judged else None,
             )
             for where, row in rows.items()
         ],
@@ -124,7 +131,7 @@ def takeover(rows):
 
 
 def scores_as_well(worlds):
-    judged = []
+    judged, over_the_walk = [], []
     for name, world in worlds.items():
         rivals = [method for method in world["entries"] if method not in (lab.PURE, "compromise")]
         for setting in SETTINGS:
@@ -132,9 +139,12 @@ def scores_as_well(worlds):
             leads = {rival: pure - by_seed(world, "score", rival, *setting) for rival in rivals}
             ahead = [rival for rival, lead in leads.items() if sum(estimate(lead, len(rivals))) < 0]
             top = min(leads, key=lambda rival: leads[rival].mean())
-            cells = [shown(estimate(leads[lab.WALK])), f"`{top}`", shown(estimate(leads[top], len(rivals)))]
+            over_the_walk.append(estimate(leads[lab.WALK]))
+            cells = [shown(over_the_walk[-1]), f"`{top}`", shown(estimate(leads[top], len(rivals)))]
             judged.append(([f"{name}, {label(*setting)}", *cells, f"{len(ahead)} of {len(rivals)}"], not ahead))
+    beaten, beats_the_walk = sum(not held for _, held in judged), sum(mean > margin for mean, margin in over_the_walk)
     return (
+        f"clearly behind a rival in {beaten} of {len(judged)} settings, clearly ahead of the walk in {beats_the_walk}",
         """`worst-unhappiness`'s lead in score per 100 steps, seed by seed. The rivals are all other methods but
         `compromise`, which is not the thesis's, and their intervals are widened for their number (Bonferroni). It holds
         if no rival is clearly ahead.""",
@@ -152,9 +162,9 @@ def page(data):
         "In a world, the pure method scores at least as well as the others": scores_as_well(data["worlds"]),
     }
     summary, sections = [], []
-    for claim, (method, header, rows) in claims.items():
+    for claim, (figure, method, header, rows) in claims.items():
         tests = [held for _, held in rows if held is not None]
-        summary.append([claim, word(all(tests)), f"{sum(tests)} of {len(tests)}"])
+        summary.append([claim, word(all(tests)), f"{sum(tests)} of {len(tests)}", figure])
         worded = [[*cells, "" if held is None else word(held)] for cells, held in rows]
         sections += [f"## {claim}", prose(method), table([*header, "verdict"], worded)]
     parts = [
@@ -164,7 +174,7 @@ def page(data):
             pure Minimize the Worst Unhappiness should beat the negotiated walk, and gives no experiment. This page
             runs one. `make verdict` writes all of it, so edit `benchmarks/laboratory/`, not the page."""
         ),
-        table(["claim", "verdict", "tests in which it held"], summary),
+        table(["claim", "verdict", "tests in which it held", "figure"], summary),
         prose(
             """The methods and [both worlds](thesis-worlds.md) are rebuilt from the thesis's prose. A claim that fails
             here fails for this reconstruction, and no score is comparable with one of the thesis's own."""
