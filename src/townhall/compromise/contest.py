@@ -27,7 +27,7 @@ _TURNS = 4  # that a member's trial is cut into
 _FINAL_TRIALS = 40
 _FIRST_ROUND = 2_000  # steps, in a run of no set length; later rounds grow with it
 _PATIENCE = 10_000  # steps to wait for an episode's end, where nothing is discounted
-_WHIMS = 0.1, 0.5, 0.3, 0.0  # tried in turn
+_WHIMS = 0.5, 0.0, 0.3, 0.0  # tried in turn
 _LEARNING = -1  # in place of a member on trial
 
 _STATE = np.dtype([(name, "i8") for name in ("start", "round", "on_trial", "due", "trial_steps", "fresh", "midway")])

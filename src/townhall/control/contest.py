@@ -176,8 +176,8 @@ def _mixing(learners: Population, roster: Roster, members: np.ndarray, shares: A
     q = np.full(shape, learners.settings.explorer.initial, float)
     for bank, table in enumerate(roster.tables[table] for table in used):
         q[: len(table), bank] = table
-    own = {"lookup": minds.lookup.copy(), "masks": minds.masks.copy()}
-    mixed.minds = minds._replace(q=q.reshape(1, -1), visits=np.zeros((1, 0)), **own)
+    lookup, masks = minds.lookup.copy(), minds.masks.copy()
+    mixed.minds = minds._replace(q=q.reshape(1, -1), visits=np.zeros((1, 0)), lookup=lookup, masks=masks)
     return mixed
 
 
