@@ -7,6 +7,7 @@ from gymnasium import spaces
 from small_worlds import line, point
 
 import townhall as th
+from townhall.control.contest import _untried_outcome
 
 METHODS = ["worst-unhappiness", "w-learning", "w-learning-full", "monolithic", "compromise"]
 
@@ -221,11 +222,12 @@ def test_a_saved_or_copied_agent_goes_on_as_the_original_does(method, world, tmp
 def test_goals_come_and_go_and_the_rest_keep_what_they_learned(method, world, seen):
     agent, env = th.Agent(["a", "b"], 2, method, gamma=0.9, seed=0), world()
     live(agent, env, 400)
-    before = agent.policy().explain(seen).values
+    contest = (method, world) == ("compromise", point)  # where a policy shows its member's values, not b's own
+    policy = agent.policy_of(_untried_outcome(agent._brain.referee)) if contest else agent.policy()
+    before = policy.explain(seen).values
     agent.add_goal(th.Goal("c", reward=lambda step: 2 * step.reward["b"]))
     agent.remove_goal("a")
-    contest = (method, world) == ("compromise", point)  # where a policy shows its member's values, not b's own
-    assert agent.policy().explain(seen).values[:, 0] == pytest.approx(before[:, 1], rel=0.1 if contest else 1e-6)
+    assert agent.policy().explain(seen).values[:, 0] == pytest.approx(before[:, 1], rel=1e-6)
     live(agent, env, 400, rewards=lambda reward: {"b": reward[1]})
     assert agent.policy().explain(seen).wishes == {"b": [1], "c": [1]}
 
