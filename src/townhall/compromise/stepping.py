@@ -161,5 +161,5 @@ def step_kernel(kind: numba.types.Type) -> Any:
         now.state = state
         return act(book)
 
-    made = kernel(model_step, compiler=ShortLoopCompiler)
+    made = kernel(model_step, nogil=False, compiler=ShortLoopCompiler)
     return made if numba.config.DISABLE_JIT else made.compile("int64(int64, int64, int64)")

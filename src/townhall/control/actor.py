@@ -1,7 +1,7 @@
 """The step API that agents and policies share: the user's objects go in, and numbers reach a brain."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +15,8 @@ from .actions import Actions
 from .observations import ObservationReader
 from .rewards import RewardReader
 
+NOTHING = object()
+
 
 class Brain(Protocol):
     """Answers as a `Stepper` does, about what is in the inbox."""
@@ -22,6 +24,9 @@ class Brain(Protocol):
     grid: np.ndarray
 
     def call(self, flags: int, action: int = 0) -> int: ...
+
+    @property
+    def quick(self) -> Callable[[int, int], int]: ...
 
 
 class Actor:
@@ -33,6 +38,8 @@ class Actor:
         self._started = False
         self._taken = -1  # the action that awaits `observe`
         self._last_seen: Any = None
+        self._in_inbox: Any = NOTHING  # an observation that need not be read again
+        self.undisturbed = False  # nothing changes an observation between `observe` and `act`
 
     @property
     def goals(self) -> tuple[Goal, ...]:
@@ -40,16 +47,18 @@ class Actor:
 
     def act(self, observation: Any, legal: Any = None) -> Any:
         """The action to take. `legal` is a flag for each action, or a set of actions; by default all are allowed."""
-        if not self._started:
-            self._start(observation)
-        self._seeing.read(observation)
-        if self._models:
-            self._ask_models(observation)
+        if observation is not self._in_inbox:
+            if not self._started:
+                self._start(observation)
+            self._in_inbox = NOTHING
+            self._seeing.read(observation)
+            if self._models:
+                self._ask_models(observation)
         if legal is not None:
             self._inbox.legal[:] = self._actions.mask(legal)
-        action = self._brain.call(0 if legal is None else MASKED)
+        action = self._brain.quick(0 if legal is None else MASKED, 0)
         if action < 0:
-            raise self._fault(action, observation)
+            action = self._call_slowly(0 if legal is None else MASKED, 0, observation)
         self._taken = action
         # A reward function is given this observation after the step, when the world may have reused its array.
         self._last_seen = _kept(observation) if self._paying.calls_functions else observation
@@ -78,24 +87,32 @@ class Actor:
         if not self._paying.read_plain(reward):
             label = self._actions.label(taken)
             self._paying.read(Step(self._last_seen, label, reward, next_observation, terminated, truncated, info))
+        flags = OBSERVE | (TERMINATED if terminated else 0) | (TRUNCATED if truncated else 0)
+        self._in_inbox = NOTHING
         if next_observation is not None or not terminated:
-            self._seeing.read(next_observation)
+            lasting = self._seeing.read(next_observation)
             if self._models:
                 self._ask_models(next_observation)
-        flags = OBSERVE | (TERMINATED if terminated else 0) | (TRUNCATED if truncated else 0)
+            if flags == OBSERVE and (lasting or self.undisturbed):
+                self._in_inbox = next_observation
         if legal is not None:
             self._inbox.legal[:] = self._actions.mask(legal)
             flags |= MASKED
-        status = self._brain.call(flags, taken)
-        if status < 0:
-            raise self._fault(status, next_observation)
+        if self._brain.quick(flags, taken) < 0:
+            self._call_slowly(flags, taken, next_observation)
         self._taken = -1
+
+    def _call_slowly(self, flags: int, action: int, observation: Any) -> int:
+        answer = self._brain.call(flags, action)
+        if answer < 0:
+            raise self._fault(answer, observation)
+        return answer
 
     def _start(self, observation: Any) -> None:
         raise NotImplementedError
 
     def _open_inbox(self, seeing: ObservationReader) -> Inbox:
-        self._seeing, count = seeing, self._actions.count
+        self._seeing, self._in_inbox, count = seeing, NOTHING, self._actions.count
         self._models = [(place, goal) for place, goal in enumerate(self.goals) if goal.values is not None]
         supplied = np.full((len(self.goals) if self._models else 0, count), -np.inf)
         self._inbox = Inbox(seeing.row, self._paying.row, np.ones(count, np.bool_), supplied)

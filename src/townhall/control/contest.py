@@ -50,6 +50,8 @@ class ContestBrain:
                 self._resume()
         return answer
 
+    quick = call
+
     def outcome(self, best: Any = None, random: Any = None) -> Outcome:
         return outcome_of(self.referee, best, random)
 

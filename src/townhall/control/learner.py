@@ -17,7 +17,7 @@ from ..learning.settings import Settings
 from ..learning.stepper import OBSERVE, Inbox
 from ..learning.tiles import fitted_grid, plain_grid
 from .actions import Actions
-from .actor import Actor
+from .actor import NOTHING, Actor
 from .brains import Learner, Recipe, new_brain
 from .designing import design_for
 from .observations import FEW_STATES, ObservationReader, count_states
@@ -53,6 +53,7 @@ class LearningActor(Actor):
             return self._brain
         brain = self._new_brain(self._grid())
         self._brain.replay(brain)
+        self._in_inbox = NOTHING
         return brain
 
     def snapshot(self) -> tuple[dict[str, Any], Arrays]:
@@ -119,3 +120,5 @@ class _WarmingUp(WarmUp):
         if flags & OBSERVE and self.steps >= self.length:
             self.actor._brain = self.actor.learned()
         return answer
+
+    quick = call

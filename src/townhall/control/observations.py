@@ -190,20 +190,25 @@ class ObservationReader:
         """The same, with a row of its own."""
         return ObservationReader(self.goals, self.own, self.derived, self.keys)
 
-    def read(self, observation: Any) -> None:
+    def read(self, observation: Any) -> bool:
+        """Says whether this object is sure to read the same later."""
         kind = type(observation)
-        try:
-            if self._plain:  # most observations take one of these short ways
-                if kind is int:
-                    return self._pack(observation)
+        if self._plain:  # most observations take one of these short ways
+            try:
+                if kind is int or kind is np.int64:
+                    self._pack(observation)
+                    return True
                 if kind is np.ndarray and observation.ndim == 1:
-                    return self._pack(*observation.tolist())
-                if kind is tuple:
-                    return self._pack(*observation)
+                    self._pack(*observation.tolist())
+                    return False
+                if kind is tuple or kind is list:
+                    self._pack(*observation)
+                    return kind is tuple
                 if kind is dict and len(observation) == len(self.keys or ()):
-                    return self._pack(*map(observation.__getitem__, self.keys or ()))
-        except (struct.error, TypeError, KeyError):
-            pass
+                    self._pack(*map(observation.__getitem__, self.keys or ()))
+                    return False
+            except (struct.error, TypeError, KeyError):
+                pass
         numbers = flatten(observation) if self.own else []
         if self.keys is not None and (
             not isinstance(observation, Mapping) or sorted(map(str, observation)) != self.keys
@@ -216,7 +221,8 @@ class ObservationReader:
                 f"An observation{' and its views' if self._functions else ''} must always hold as many values as at "
                 f"first, {len(self.row)}, but {observation!r} gives {len(numbers)}."
             )
-        return self._pack(*numbers)
+        self._pack(*numbers)
+        return self._plain and kind is str
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_pack"}

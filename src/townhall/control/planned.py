@@ -1,5 +1,6 @@
 """The compromise where states can be counted: learn a model, solve it, and run its plans."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any
@@ -107,10 +108,7 @@ def _findings(found: Solution, signs: np.ndarray) -> Findings:
 
 
 class ModelBrain:
-    """Explores on purpose, and keeps a model of what it has seen. `stepper.population` numbers the states.
-
-    After changing that population, as in freezing a goal, call `stepper.refresh`.
-    """
+    """Explores on purpose, and keeps a model of what it has seen. `stepper.population` numbers the states."""
 
     def __init__(
         self,
@@ -131,22 +129,16 @@ class ModelBrain:
         return self.stepper.grid
 
     def call(self, flags: int, action: int = 0) -> int:
-        if self._mind is not self.stepper.mind:
-            self._pin()
-        answer = self._step(self._address, flags, action)
-        if answer != FULL:
-            return answer
-        stepper, numbers = self.stepper, self.stepper.population
-        if flags & MASKED and not numbers.design.masked:
-            numbers.use_masks()
-            stepper.refresh()
-        elif not has_room(numbers.rules(), stepper.mind, stepper.desk):
-            numbers.grow()
-            stepper.refresh()
-        else:
-            self.learner.catch_up()
-        self._pinned.hold(self._arrays())
-        return self.call(flags, action)
+        while (answer := self.quick(flags, action)) == FULL:
+            stepper, numbers = self.stepper, self.stepper.population
+            if (flags & MASKED and not numbers.design.masked) or not has_room(
+                numbers.rules(), stepper.mind, stepper.desk
+            ):
+                stepper.make_room(flags)
+            else:
+                self.learner.catch_up()
+            self._pinned.hold(self._arrays())
+        return answer
 
     def end_episode(self) -> None:
         """The episode is given up. That says nothing of a time limit, or of what its last action does."""
@@ -182,10 +174,10 @@ class ModelBrain:
 
     def _pin(self) -> None:
         self._pinned = Pinned(self._arrays())
-        self._address, self._step = self._pinned.address, step_kernel(self._pinned.kind)
+        self.quick = functools.partial(step_kernel(self._pinned.kind), self._pinned.address)
 
     def _arrays(self) -> tuple[Any, ...]:
-        stepper, self._mind = self.stepper, self.stepper.mind
+        stepper = self.stepper
         numbering = stepper.population.rules(), stepper.mind, stepper.desk, stepper.inbox, stepper.grid
         return *numbering, np.zeros(len(stepper.grid), np.int64), self.learner.book
 

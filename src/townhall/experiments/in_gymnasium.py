@@ -90,6 +90,7 @@ class GymnasiumArena:
     def learn(self, job: Job, run: int, watch: Watch) -> tuple[LearningActor, RunResult]:
         agent, result = self.agent(job.settings, job.seed, run), RunResult()
         gammas = [job.settings.gamma if goal.gamma is None else goal.gamma for goal in job.problem.goals]
+        agent.undisturbed = True
         tallied = Tallied(agent, [*gammas, job.settings.gamma]) if job.curves else None
         life = Episodes(self.world.env, tallied or agent, (job.seed, run, WORLD))
         steps, slot = max(job.steps - (run == 0), 1), job.slot
@@ -153,7 +154,7 @@ class GymnasiumArena:
         problem, settings = self.problem, policy.population.settings
         goals = [replace(paid, values=acting.values) for paid, acting in zip(problem.goals, policy.goals, strict=True)]
         actor = policy.frozen(RewardReader(goals, problem.score), seed, *stream)
-        population = actor.stepper.population
+        actor.undisturbed, population = True, actor.stepper.population
         cut = problem.horizon(settings.gamma) if episodic and self.world.max_steps is None else _NEVER
         life = Episodes(self.world.env, actor, (population.seed, population.runs[0], SCORING_WORLD, *stream), cut)
         life.live(steps, watch, finish_episode=episodic)

@@ -9,7 +9,7 @@ import numpy as np
 from ..compiling import compiled, edition, kernel, one_of
 from ..inlining import ShortLoopCompiler
 from ..lowlevel import Pinned, unpin
-from .addressing import has_room, locate, recall_mask, remember_mask, some_legal, tilings_of
+from .addressing import has_room, locate, recall_mask, some_legal, tilings_of
 from .engine import Rule, begin_step, choose, end_step, learn, rewards_are_sound
 from .mind import BAD_ACTION, BAD_OBSERVATION, BAD_REWARD, FULL, GOING, NO_LEGAL_ACTION, Array, Desk, Mind, Rules, one
 from .population import Population
@@ -18,7 +18,7 @@ from .toolkit import alternatives, explained_compiling
 from .values import look
 
 # What a call asks for, as flags.
-MASKED, TERMINATED, TRUNCATED, OBSERVE, NUMBER_ONLY = 1, 2, 4, 8, 16
+MASKED, TERMINATED, TRUNCATED, OBSERVE = 1, 2, 4, 8
 
 
 class Inbox(NamedTuple):
@@ -69,14 +69,10 @@ def _step_kernel(arbiters: tuple[Rule, ...], explorers: tuple[Rule, ...], kind: 
         status = check(desk, inbox, grid, flags)
         if status != GOING:
             return status
-        if rules.learning and not has_room(rules, mind, desk):
+        if (flags & MASKED and len(desk.legal) == 0) or (rules.learning and not has_room(rules, mind, desk)):
             return FULL
         if rules.learning or not flags & OBSERVE:
             take_in(rules, mind, desk, inbox, grid, cells, flags)
-        if flags & NUMBER_ONLY:
-            if len(mind.masks) and not flags & OBSERVE:
-                remember_mask(mind, desk)
-            return np.int64(desk.rows[len(desk.best), 0])  # type: ignore[return-value]
         if flags & OBSERVE:
             if rules.learning:
                 mind.run[0].action = action
@@ -87,13 +83,15 @@ def _step_kernel(arbiters: tuple[Rule, ...], explorers: tuple[Rule, ...], kind: 
         chosen = choose(arbitrate, explore, rules, mind, desk)
         return chosen if chosen >= 0 else BAD_ACTION
 
-    made = kernel(step, compiler=ShortLoopCompiler)
+    made = kernel(step, nogil=False, compiler=ShortLoopCompiler)
     with explained_compiling():
         return made if numba.config.DISABLE_JIT else made.compile("int64(int64, int64, int64)")
 
 
 class Stepper:
-    """Calls return an action, a state's number or GOING; a negative status means bad input, and nothing has changed.
+    """Calls return an action or GOING; a negative status means bad input, and nothing has changed.
+
+    `quick` is `call` without the Python around it, so it may also answer FULL, and `call` must then do the step.
 
     After changing `population` in any way but writing into its arrays, call `refresh`.
     """
@@ -106,24 +104,27 @@ class Stepper:
     def refresh(self) -> None:
         population = self.population
         self.mind = one(population.minds, 0)
-        self._masked = population.design.masked
-        self.desk = self.desk._replace(legal=self.inbox.legal if self._masked else np.ones(0, np.bool_))
+        self.desk = self.desk._replace(legal=self.inbox.legal if population.design.masked else np.ones(0, np.bool_))
         cells = np.zeros(len(self.inbox.features), np.int64)
-        self._pinned = Pinned((population.rules(), self.mind, self.desk, self.inbox, self.grid, cells))
-        self._address = self._pinned.address
+        arrays = population.rules(), self.mind, self.desk, self.inbox, self.grid, cells
+        if hasattr(self, "_pinned"):
+            return self._pinned.hold(arrays)
+        self._pinned: Pinned = Pinned(arrays)
         arbiters, explorers = alternatives(population.settings)
-        self._step = _step_kernel(arbiters, explorers, self._pinned.kind, edition(*arbiters, *explorers))
+        step = _step_kernel(arbiters, explorers, self._pinned.kind, edition(*arbiters, *explorers))
+        self.quick = functools.partial(step, self._pinned.address)
 
     def call(self, flags: int, action: int = 0) -> int:
-        if flags & MASKED and not self._masked:
-            self.population.use_masks()
-            self.refresh()
-        answer = self._step(self._address, flags, action)
-        if answer == FULL:
-            self.population.grow()
-            self.refresh()
-            return self.call(flags, action)
+        while (answer := self.quick(flags, action)) == FULL:
+            self.make_room(flags)
         return answer
+
+    def make_room(self, flags: int) -> None:
+        if flags & MASKED and not self.population.design.masked:
+            self.population.use_masks()
+        else:
+            self.population.grow()
+        self.refresh()
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy must not keep the original's addresses."""
