@@ -61,7 +61,7 @@ def negotiate(
 
 
 @cache
-def scoring(rule: Loop, edition: str) -> Loop:
+def scoring(rule: Loop, edition: str = "") -> Loop:
     def score(values: Array, best: Array, suggestions: Array, scores: Array, streams: Array) -> None:
         for table in range(len(values)):
             rule(values[table], best[table], suggestions[table], scores[table], streams[table])
