@@ -36,7 +36,9 @@ def cuda() -> Any:
         import numba_cuda  # noqa: F401  (without it, numba.cuda is an older module that lacks what the loops need)
         from numba import cuda
     except ImportError as error:
-        raise InputError(f'The device cuda needs a GPU and an extra: pip install "townhall[cuda]" ({error}).') from None
+        raise InputError(
+            f'The device cuda needs a GPU and an extra: in its checkout, pip install ".[cuda]" ({error}).'
+        ) from None
     return cuda
 
 

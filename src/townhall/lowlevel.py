@@ -64,6 +64,18 @@ def _pin(address: int, value: Any) -> None:
     _store(address, value)
 
 
+_kinds: dict[Any, types.Type] = {}
+
+
+def _outline(value: Any) -> Any:
+    """All that decides a value's Numba type, which itself takes milliseconds to work out."""
+    if isinstance(value, tuple):
+        return type(value), *map(_outline, value)
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+    return type(value)
+
+
 class Pinned:
     """Tuples of arrays, converted for compiled code once. Converting them on each call would take microseconds."""
 
@@ -71,13 +83,15 @@ class Pinned:
 
     def __init__(self, value: tuple[Any, ...]) -> None:
         self._room = np.empty(self.ROOM, np.uint8)
-        self.kind = numba.typeof(value)
+        if (outline := _outline(value)) not in _kinds:
+            _kinds[outline] = numba.typeof(value)
+        self.kind = _kinds[outline]
         self.address = self._room.ctypes.data
         self._write = _pin.compile((types.int64, self.kind))
         self.hold(value)
 
     def hold(self, value: tuple[Any, ...]) -> None:
-        """Hold another value of exactly the same types. Working those out would take a millisecond."""
+        """Hold another value of exactly the same types."""
         self._value = value  # keeps the arrays alive
         self._write(self.address, value)
 

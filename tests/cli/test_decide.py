@@ -109,3 +109,18 @@ def test_names_stay_text(run):
 )
 def test_bad_options_exit_with_2(run, options):
     assert run(DINNER, *options, code=2).startswith("Error: ")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        ("Auto;Ana;Bo\nA;9;2\nC;2;10\nGesamtergebnis;11;12\n", [], "sums up"),
+        ("Auto;Ana;Bo\nA;9;2\nB;1;1\nC;2;10\nYhteensä;12;13\n", [], "sums up"),
+        ("Nr;Auto;Ana;Bo\n1;A;9;8\n2;B;8;7\n3;C;8;7\n", ["--names", "Auto"], "number the rows"),
+    ],
+)
+def test_totals_in_any_language_and_row_numbers_get_no_say(text, options, cause, tmp_path, capsys):
+    (tmp_path / "cars.csv").write_text(text, encoding="utf-8")
+    with pytest.raises(SystemExit, match="2"):
+        main(["decide", str(tmp_path / "cars.csv"), *options])
+    assert cause in capsys.readouterr().err

@@ -152,6 +152,7 @@ BAD_STEPS = [
     (([1, 2], (0, np.nan)), r"observation\[1\] is nan"),
     (([1, 2], (0, 0.5)), "was a whole number"),
     (([1, 2], (0, object())), "not of object"),
+    (([1, 2], (0, 0), {"info": 1}), "True or False"),
 ]
 
 
@@ -186,6 +187,8 @@ def test_a_bad_step_is_refused_and_changes_nothing(method, bad, cause):
         (lambda: quick(explorer=th.EpsilonGreedy(1, final=0)), "over="),
         (lambda: quick(floors={"c": 1}), "Unknown goal"),
         (lambda: th.Goal("a", strength=0), "strength"),
+        (lambda: th.Goal("a", minimize="no"), "True or False"),
+        (lambda: teach(quick(), [(0.5, 1)], lambda *_: [1, 1]).act(("0.5", 1)), "must be a number"),
         (lambda: quick().observe([1, 1], 0), "call act"),
         (lambda: quick().policy(), "Nothing has been learned"),
         (lambda: quick().act(0, [False, False]), "No action is legal"),

@@ -1,5 +1,7 @@
 """The compromise without a model, in worlds whose answer can be worked out by hand."""
 
+from dataclasses import replace
+
 import gymnasium
 import numpy as np
 import pytest
@@ -8,7 +10,9 @@ import townhall as th
 from townhall.choice.preferences import Preferences
 from townhall.compromise.contest import BANKS
 from townhall.compromise.roster import Roster
+from townhall.experiments.summary import findings_text
 from townhall.learning.scores import Score
+from townhall.learning.tiles import SCALE, Feature, fitted_grid
 
 # The last action is everyone's second choice. Alone it leaves (0.4, 0.4) / (1 − 0.4) = 0.67, and so beats the others,
 # whose even mix leaves 0.83.
@@ -99,7 +103,9 @@ def test_asking_for_the_policy_disturbs_nothing():
 def test_a_policy_is_the_same_after_loading(tmp_path):
     policy = taught(NO_MIDDLE).policy()
     policy.save(tmp_path / "policy")
-    assert np.array_equal(got(th.load(tmp_path / "policy"), NO_MIDDLE), got(policy, NO_MIDDLE))
+    assert np.array_equal(
+        got(th.load(tmp_path / "policy", seed=policy.about["seed"]), NO_MIDDLE), got(policy, NO_MIDDLE)
+    )
 
 
 def test_episodes_that_end_only_by_reset_are_measured():
@@ -143,3 +149,58 @@ def test_a_noisy_goal_counts_only_if_the_policy_affects_it(harm, cares):
         means, errors = np.array([mean, 0]), np.full(2, 0.1)
         roster.record(member, Score(means, errors, means, errors, np.zeros(1), 100, 100), np.ones(1))
     assert np.isfinite(roster.standings(True, Preferences.of(1)).scale[0]) == cares
+
+
+@pytest.mark.parametrize("steps", [5000, 12_000])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_endless_run_keeps_the_goals_that_matter(steps, seed):
+    random = np.random.default_rng(0)
+    goals = [th.Goal("comfort", view=[0]), th.Goal("bill", view=[1], minimize=True)]
+    agent, seen = th.Agent(goals, 2, gamma=0, steps=steps, seed=seed), (15.0, 1)
+    for _ in range(steps):
+        heats = agent.act(seen)
+        paid, seen = [heats * (20 - seen[0]), heats * seen[1]], (random.uniform(10, 20), int(random.choice([1, 3])))
+        agent.observe(paid, seen)
+    findings = agent.policy().findings
+    assert np.isfinite(findings.scale).all()
+    assert findings.achieved[1] < 1.1  # chance pays 1, and always heating 2
+
+
+def measured(means, error):
+    """A roster in which chance, and then each further member, was measured to get `means[member, goal]`."""
+    count, goals = np.shape(means)
+    roster = Roster(goals, actions=2)
+    roster.enter(np.zeros((1, 2)), np.ones((count - 1, goals)), np.zeros(count - 1))
+    for member, mean in enumerate(means):
+        mean, errors = np.r_[mean, 0], np.r_[error, 0]
+        roster.record(member, Score(mean, errors, mean, errors, np.zeros(goals), 100, 100), np.ones(goals))
+    return roster
+
+
+def test_dropped_members_still_show_that_a_goal_is_affected():
+    roster, copy = measured([[0], [0.1], [-1]], [0.1]), Roster(1, 2)
+    roster.keep(np.array([1]))
+    copy.restore(roster.snapshot())
+    assert np.isfinite(copy.standings(True, Preferences.of(1)).scale[0])
+
+
+@pytest.mark.parametrize(("floors", "shares"), [(None, [0, 1 / 3, 2 / 3]), ([1, None], [0, 1, 0])])
+def test_a_goal_left_out_keeps_what_chance_gave_it_unless_a_floor_forbids(floors, shares):
+    standings = measured([[0, 0], [1, -0.1], [0.9, 0.05]], [0, 0.1]).standings(True, Preferences.of(2, floors=floors))
+    assert np.isinf(standings.scale[1])
+    assert standings.lottery().shares == pytest.approx(shares, abs=1e-5)
+
+
+def test_the_findings_say_which_members_act_at_random():
+    findings = replace(taught(NO_MIDDLE).policy().findings, shares=np.full(2, 0.5), member_returns=np.eye(2))
+    assert "from the top: 30%, 0%." in findings_text(replace(findings, whims=np.array([0.3, 0])), "ab", True)
+    assert "at random" not in findings_text(replace(findings, whims=np.zeros(2)), "ab", True)
+    found = taught(NO_MIDDLE).policy()
+    assert len(found.findings.whims) == len(found.findings.shares)
+
+
+@pytest.mark.parametrize(("count", "tiles_over_seen"), [(4, 8 / 10), (7, 3 / 1.5)])
+def test_coarse_tiles_resolve_a_number_that_uses_little_of_its_bounds(count, tiles_over_seen):
+    features = [Feature(str(index), index, True, -1, 1) for index in range(count)]
+    grid = fitted_grid(features, np.repeat([[0.0], [0.2]], count, axis=1), None)
+    assert 0.2 * grid[:, SCALE] == pytest.approx(tiles_over_seen)

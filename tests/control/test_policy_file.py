@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
-from small_worlds import line, point, random_table
+from small_worlds import line, one_state, point, random_table
 
 import townhall as th
 from townhall.control.policy_file import POLICY
@@ -39,9 +39,15 @@ def test_a_loaded_policy_does_the_same(method, name, tmp_path):
     world, observations = WORLDS[name]
     policy = th.train(world(), method, steps=3000, seed=1, eval_steps=0).policy
     policy.save(tmp_path / "policy")
-    loaded = th.load(tmp_path / "policy")
+    loaded = th.load(tmp_path / "policy", seed=1)
     assert behaviour(loaded, observations) == behaviour(policy, observations)
     assert np.array_equal(loaded.explain(observations[1]).values, policy.explain(observations[1]).values)
+
+
+def test_programs_that_each_run_one_episode_get_the_lotterys_mix(tmp_path):
+    th.train(one_state(np.eye(2), max_steps=1), eval_steps=0).policy.save(tmp_path / "policy")
+    assert {th.load(tmp_path / "policy").act(0) for _ in range(40)} == {0, 1}
+    assert len({th.load(tmp_path / "policy", seed=3).act(0) for _ in range(10)}) == 1
 
 
 def test_the_file_says_what_made_it(saved):
@@ -104,4 +110,4 @@ def test_stored_samples_of_each_format_version_still_act_as_they_did():
     expected = json.loads((SAMPLES / "policies.json").read_text())
     assert expected
     for name, (observations, actions) in expected.items():
-        assert behaviour(th.load(SAMPLES / name), observations) == actions
+        assert behaviour(th.load(SAMPLES / name, seed=0), observations) == actions

@@ -85,4 +85,7 @@ def test_other_methods_name_those_that_need_no_shared_actions(method):
 
 def test_compare_leaves_out_methods_that_need_shared_actions():
     goals = [th.Goal(f"goal {goal}", actions=[goal]) for goal in range(3)]
-    assert list(th.compare(one_state(REWARDS), goals=goals, steps=200, seeds=1, seed=0).results) == [*LEADING, "random"]
+    assert list(th.compare(one_state(REWARDS), goals=goals, steps=200, seeds=1, seed=0).results) == [
+        *(name for name in LEADING if name != "w-learning-full"),
+        "random",
+    ]

@@ -113,7 +113,7 @@ def test_without_a_card_the_commands_say_so(command, capsys):
 
 def test_without_the_extra_the_error_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "numba_cuda", None)
-    with pytest.raises(th.InputError, match=r"townhall\[cuda\]"):
+    with pytest.raises(th.InputError, match=r"\[cuda\]"):
         th.testbed(device="cuda")
 
 

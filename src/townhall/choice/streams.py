@@ -1,6 +1,7 @@
 """Seeded random streams that compiled code can draw from. A stream is an array of one uint64 (SplitMix64)."""
 
 import secrets
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -44,6 +45,12 @@ def below(stream: np.ndarray, count: int) -> int:
 def new_stream(seed: int, *path: int) -> np.ndarray:
     """The stream for one purpose of one run: `path` tells it from the seed's other streams."""
     return np.random.SeedSequence(seed, spawn_key=path).generate_state(1, np.uint64)
+
+
+def run_streams(seed: int, runs: Sequence[int], *purpose: int) -> np.ndarray:
+    """[run, 1]: a stream for each of `runs`, which depends on its number and on no other run."""
+    root = new_stream(seed, *purpose)
+    return scramble(root + _STRIDE * np.array(runs, np.uint64)[:, None])  # type: ignore[return-value]
 
 
 def settle_seed(seed: int | None) -> int:

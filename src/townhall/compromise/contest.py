@@ -60,6 +60,8 @@ class Referee:
         self.emphasis = np.tile(preferences.priorities / preferences.priorities.sum(), (BANKS - 2, 1))
         self.state = np.zeros(1, _STATE)[0]
         self.state["start"] = self.step
+        # Even a short trial must hold several samples, or no difference between members could ever be told from luck.
+        self._run["stretch"] = 1 << int(np.clip(np.log2((self.budget or 50_000) / 1500), 1, 8))
         members = goals + BANKS - 1
         lottery = Lottery(
             shares=np.zeros((1, members)),

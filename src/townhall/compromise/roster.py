@@ -1,13 +1,12 @@
 """The policies that a contest has frozen, and what each was measured to get."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..choice.lottery import Lottery, best_lottery, floor_units
 from ..choice.preferences import Preferences
 from ..learning.scores import Score
-from ..learning.tally import STRETCH
 
 CHANCE = 0  # the member that weighs nothing, so that all actions tie
 _SURE = 3  # standard errors that a difference needs, to be more than luck
@@ -36,8 +35,18 @@ class Standings:
         return np.where(np.isfinite(self.scale), self.scale, np.where(size > 0, size, np.inf))
 
     def lottery(self, hope: float = 0.0) -> Lottery:
-        """The best mix, if every return is `hope` standard errors above what was measured."""
-        return best_lottery(self.returns + hope * self.errors, self.best, self.scale, self.preferences)
+        """The best mix, if every return is `hope` standard errors above what was measured.
+
+        A goal that noise left out may still depend on the policy, so it keeps what chance gave it, if the floors allow.
+        """
+        wishes, hoped = self.preferences, self.returns + hope * self.errors
+        unsure = np.isinf(self.scale) & np.isinf(wishes.floors) & (self.errors[CHANCE] > 0)
+        if unsure.any():
+            careful = replace(wishes, floors=np.where(unsure, self.returns[CHANCE], wishes.floors))
+            lottery = best_lottery(np.where(unsure, self.returns, hoped), self.best, self.scale, careful)
+            if not lottery.shortfall.any():
+                return lottery
+        return best_lottery(hoped, self.best, self.scale, wishes)
 
     def ranking(self, hope: float = 0.0) -> np.ndarray:
         """Places, from the best plain policy down."""
@@ -52,13 +61,15 @@ class Roster:
     At each step it acts at random instead, with chance `whims[m]`.
 
     `samples[member, episodic]` holds a count, a mean and summed squared deviations for each goal. Both measures are
-    kept, since a user's loop shows only late whether it has episodes.
+    kept, since a user's loop shows only late whether it has episodes. Those of `retired` members still show which goals
+    depend on the policy.
     """
 
     def __init__(self, goals: int, actions: int) -> None:
         self.tables = [np.zeros((0, actions))]
         self.table, self.steps, self.whims = np.zeros(1, int), np.zeros(1, int), np.zeros(1)
         self.weights, self.samples = np.zeros((1, goals)), np.zeros((1, 2, 3, goals))
+        self.retired = self.samples[:0].copy()
 
     def enter(self, table: np.ndarray, weights: np.ndarray, whims: np.ndarray) -> None:
         """A member for each row of `weights`."""
@@ -70,6 +81,7 @@ class Roster:
 
     def keep(self, members: np.ndarray) -> None:
         kept = np.union1d(members, [CHANCE])
+        self.retired = np.vstack([self.retired, np.delete(self.samples, kept, axis=0)])
         used, self.table = np.unique(self.table[kept], return_inverse=True)
         self.tables = [self.tables[table] for table in used]
         for name in _BY_MEMBER:
@@ -77,7 +89,7 @@ class Roster:
 
     def record(self, member: int, score: Score, signs: np.ndarray) -> None:
         self.steps[member] += score.steps
-        for episodic, added in (False, score.steps / STRETCH), (True, score.episodes):
+        for episodic, added in (False, score.steps / score.stretch), (True, score.episodes):
             count, mean, squares = self.samples[member, int(episodic)]
             if added:
                 gap, share = signs * score.mean(episodic)[:-1] - mean, added / (count + added)
@@ -102,24 +114,25 @@ class Roster:
         found = returns[champions, goals] if best is None else best
         random = returns[CHANCE] if random is None else random
         # Leaving out a goal that depends on the policy could cost it dearly, however unsure its best still is.
-        affected = _differ(counts, returns, usual)
+        affected = _differ(np.vstack([self.samples, self.retired])[:, int(episodic)])
         scale = preferences.scale(np.maximum(found, random + noise * affected), random, _SURE * noise * ~affected)
         return Standings(members, self.whims[members], returns, errors, champions, found, random, scale, preferences)
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        arrays = {name: getattr(self, name).copy() for name in ("table", *_BY_MEMBER)}
+        arrays = {name: getattr(self, name).copy() for name in ("table", "retired", *_BY_MEMBER)}
         return arrays | {f"table{number}": table for number, table in enumerate(self.tables)}
 
     def restore(self, snapshot: dict[str, np.ndarray]) -> None:
-        for name in "table", *_BY_MEMBER:
+        for name in "table", "retired", *_BY_MEMBER:
             setattr(self, name, snapshot[name].copy())
         self.tables = [snapshot[f"table{number}"] for number in range(self.table.max() + 1)]
 
 
-def _differ(counts: np.ndarray, means: np.ndarray, variance: np.ndarray) -> np.ndarray:
+def _differ(samples: np.ndarray) -> np.ndarray:
     """[goal]: whether the members' means differ by more than luck, by an analysis of variance."""
     from scipy.special import fdtri
 
+    counts, means, squares = samples[samples[:, 0, 0] > 0].swapaxes(0, 1)
     between = (counts * (means - np.average(means, 0, counts)) ** 2).sum(axis=0)
     groups, freedom = max(len(means) - 1, 1), (counts - 1).clip(0).sum(axis=0).clip(1)
-    return between / groups > fdtri(groups, freedom, 0.999) * variance
+    return between / groups > fdtri(groups, freedom, 0.99) * squares.sum(axis=0) / freedom

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..errors import InputError, TownhallError
+from ..errors import InputError, TownhallError, WrongType
 from ..learning.goals import Goal, Step
 from ..learning.mind import BAD_OBSERVATION, BAD_REWARD, LARGEST_REWARD, NO_LEGAL_ACTION
 from ..learning.stepper import MASKED, OBSERVE, TERMINATED, TRUNCATED, Inbox
@@ -21,7 +21,8 @@ NOTHING = object()
 class Brain(Protocol):
     """Answers as a `Stepper` does, about what is in the inbox."""
 
-    grid: np.ndarray
+    @property
+    def grid(self) -> np.ndarray: ...
 
     def call(self, flags: int, action: int = 0) -> int: ...
 
@@ -87,7 +88,7 @@ class Actor:
         if not self._paying.read_plain(reward):
             label = self._actions.label(taken)
             self._paying.read(Step(self._last_seen, label, reward, next_observation, terminated, truncated, info))
-        flags = OBSERVE | (TERMINATED if terminated else 0) | (TRUNCATED if truncated else 0)
+        flags = OBSERVE if terminated is False is truncated else OBSERVE | _ending(terminated, truncated)
         self._in_inbox = NOTHING
         if next_observation is not None or not terminated:
             lasting = self._seeing.read(next_observation)
@@ -152,6 +153,12 @@ class Actor:
             return f"{found}, but was a whole number at first. Give it as a float from the start, or give its space."
         low, high = grid[index, [LOW, HIGH]]
         return f"{found}; it must be " + ("within ±2**53." if high == LARGEST else f"from {low:.0f} to {high:.0f}.")
+
+
+def _ending(terminated: Any, truncated: Any) -> int:
+    if isinstance(terminated, dict | str) or isinstance(truncated, dict | str):
+        raise WrongType("After the next observation come terminated and truncated, each True or False, and then info.")
+    return (TERMINATED if terminated else 0) | (TRUNCATED if truncated else 0)
 
 
 def _kept(observation: Any) -> Any:

@@ -58,13 +58,15 @@ class Agent(LearningActor):
         w_after: int | None = None,
         bins: int | None = None,
         lottery: bool = True,
+        minimize: Iterable[str] | None = None,
+        strengths: Any = None,
         priorities: Any = None,
         tolerances: Any = None,
         floors: Any = None,
         score: Source = None,
         seed: int | None = None,
     ) -> None:
-        seated = goals_of(goals)
+        seated = goals_of(goals, strengths, minimize)
         names = [goal.name for goal in seated]
         given = {"priorities": priorities, "tolerances": tolerances, "floors": floors}
         self._wishes = {key: dict(zip(names, per_goal(key, given[key], names, None), strict=True)) for key in given}

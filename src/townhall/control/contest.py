@@ -8,7 +8,7 @@ import numpy as np
 
 from ..choice.preferences import Preferences
 from ..compromise.contest import BANKS, Referee
-from ..compromise.roster import Roster
+from ..compromise.roster import CHANCE, Roster
 from ..learning.design import Design
 from ..learning.lives import Lives, Watch
 from ..learning.mind import GOING, Lottery
@@ -135,7 +135,7 @@ def outcome_of(referee: Referee, best: Any = None, random: Any = None) -> Outcom
         return _untried_outcome(referee)
 
     def following(places: np.ndarray, shares: Any) -> Population:
-        return _mixing(population, roster, standings.members[places], shares)
+        return mixing(population, roster, standings.members[places], shares)
 
     lottery, plain = standings.lottery(hope=-0.5), standings.ranking(hope=-0.5)[:1]
     places = np.flatnonzero(lottery.shares) if population.settings.lottery else plain
@@ -152,6 +152,7 @@ def outcome_of(referee: Referee, best: Any = None, random: Any = None) -> Outcom
         signs * standings.returns[plain[0]],
         lottery.weights,
         np.where(missed > 1e-6 * standings.units, missed, 0.0),
+        whims=np.where(standings.members == CHANCE, 1.0, standings.whims)[places],
     )
     specialists = tuple(following(place[None], [1.0]) for place in standings.champions)
     return Outcome(following(places, shares), specialists, findings)
@@ -162,11 +163,11 @@ def _untried_outcome(referee: Referee) -> Outcome:
     population, own = referee.population, referee.bank(0)
     goals, roster = len(population.voices), Roster(len(population.voices), population.design.actions)
     roster.enter(own, np.vstack([referee.first_weights(), np.eye(goals)]), np.zeros(goals + 1))
-    together, *alone = (_mixing(population, roster, np.array([member]), [1.0]) for member in range(1, goals + 2))
+    together, *alone = (mixing(population, roster, np.array([member]), [1.0]) for member in range(1, goals + 2))
     return Outcome(together, tuple(alone))
 
 
-def _mixing(learners: Population, roster: Roster, members: np.ndarray, shares: Any) -> Population:
+def mixing(learners: Population, roster: Roster, members: np.ndarray, shares: Any) -> Population:
     """A population that holds only these members' tables, and finds its rows as `learners` does."""
     used, banks = np.unique(roster.table[members], return_inverse=True)
     no_plans = np.zeros((len(members), 1)), np.zeros((0, 0))

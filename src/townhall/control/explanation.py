@@ -83,4 +83,6 @@ class Explanation(Shown):
         for goal, loss in self.losses.items():
             wanted = f"wanted {self.wanted(goal)}" if self.wishes[goal] else "had no preference"
             lines.append(f"  {goal} {wanted}" + (f", and lost {loss:.4g}" if loss > 0 else ""))
+        if not any(self.wishes.values()):
+            lines.append("No action looks better than another here: it may never have met this observation.")
         return printable("\n".join(lines))

@@ -45,9 +45,13 @@ def flatten(value: Any) -> list[Any]:
     )
 
 
+class _Code(int):
+    """The number that stands for a piece of text."""
+
+
 @functools.lru_cache(100_000)
 def _code(label: str) -> int:
-    return text_bits(label) >> 12  # exact as a float
+    return _Code(text_bits(label) >> 12)  # exact as a float
 
 
 def features_of_example(value: Any, name: str = "observation") -> list[Feature]:
@@ -156,6 +160,7 @@ class ObservationReader:
         self.whole = tuple(range(len(own) or len(self.features)))  # views add nothing to what they were made from
         self.row = np.zeros(len(self.features))
         self._functions = list(functions.values())
+        self._real = [place for place, feature in enumerate(self.features) if feature.real]
         self._plain = not self._functions and bool(own)
         self.__setstate__({})
 
@@ -213,7 +218,9 @@ class ObservationReader:
         if self.keys is not None and (
             not isinstance(observation, Mapping) or sorted(map(str, observation)) != self.keys
         ):
-            raise InputError(f"An observation must be a dict with the keys {self.keys}, not {observation!r}.")
+            raise InputError(
+                f"An observation must be a dict (in a shell, JSON) with the keys {self.keys}, not {observation!r}."
+            )
         for view in self._functions:
             numbers += flatten(view(observation))  # type: ignore[misc,operator]
         if len(numbers) != len(self.row):
@@ -221,6 +228,9 @@ class ObservationReader:
                 f"An observation{' and its views' if self._functions else ''} must always hold as many values as at "
                 f"first, {len(self.row)}, but {observation!r} gives {len(numbers)}."
             )
+        for place in self._real:
+            if type(numbers[place]) is _Code:
+                raise InputError(f"{self.features[place].name} must be a number, but is not in {observation!r}.")
         self._pack(*numbers)
         return self._plain and kind is str
 

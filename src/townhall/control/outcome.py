@@ -32,6 +32,7 @@ class Findings:
     exact: bool = False
     plain_exact: bool = False
     unexplored: float | None = None  # the share of actions in known states that were never tried
+    whims: np.ndarray | None = None  # [member]: the share of its steps on which it acts at random
 
     def unhappiness(self, returns: np.ndarray | None = None) -> np.ndarray:
         """Of `member_returns`, `plain_returns` or any others; by default, of the lottery."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..choice.streams import settle_seed
 from ..learning.goals import Goal
 from ..learning.population import Population
 from ..learning.stepper import Stepper
@@ -58,7 +59,7 @@ class Policy:
     def reset(self, seed: int | None = None) -> None:
         """Start an episode; a lottery draws its member. With `seed`, ties and draws start over from it."""
         if seed is not None:
-            self._actor = self.frozen(RewardReader(self.goals), seed)
+            self._actor = self.frozen(RewardReader(self.goals), settle_seed(seed))
         self._acting().stepper.mind.run["age"] = 0
 
     def act(self, observation: Any, legal: Any = None) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..archives import Arrays, Format
 from ..choice.arbiters import Arbiter
+from ..choice.streams import settle_seed
 from ..errors import InputError
 from ..learning.design import Design, Seat, Sense
 from ..learning.goals import Goal
@@ -31,14 +32,24 @@ def save(policy: Policy, path: str | PathLike[str]) -> None:
     POLICY.write(path, *taken_apart(policy))
 
 
-def load(path: str | PathLike[str], functions: Mapping[str, Callable[..., Any] | Arbiter] | None = None) -> Policy:
+def load(
+    path: str | PathLike[str],
+    functions: Mapping[str, Callable[..., Any] | Arbiter] | None = None,
+    seed: int | None = None,
+) -> Policy:
     """Open a policy that `Policy.save` wrote. Nothing in the file is run as code.
 
     A policy that uses your own functions asks for them by name: `functions={"price.view": ..., "old.values": ...}`,
     and `"method"` for an `Arbiter`. A goal's `"NAME.reward"` function is needed only by `evaluate`.
+
+    A lottery's draws start from `seed`, by default a fresh one, so that programs that each run one episode still get
+    its mix.
     """
     with POLICY.read(path) as (description, arrays):
-        return put_together(description, arrays, functions or {})
+        policy = put_together(description, arrays, functions or {})
+    if seed is not None or policy.population.minds.lottery.shares.size > 1:
+        policy.population.seed = settle_seed(seed)
+    return policy
 
 
 def taken_apart(policy: Policy) -> tuple[dict[str, Any], Arrays]:

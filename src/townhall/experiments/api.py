@@ -75,7 +75,8 @@ def train(
     >>> round(run.worst, 1)
     0.5
     """
-    method_of(method)
+    if method_of(method).name == "compromise" and problem.get("strengths") is not None:
+        raise InputError("The compromise needs no strengths, and would ignore them. To favour a goal, give priorities.")
     posed = pose(world, problem)
     gamma, steps = posed.gamma if gamma is None else gamma, posed.steps if steps is None else steps
     settings = Settings.of(method, gamma, steps, explorer, step_size, bootstrap, w_after, bins, lottery)
@@ -198,4 +199,6 @@ def _fitting(problem: Problem) -> list[Method]:
     if len(problem.goals) == 1:  # every arbiter would do the same
         return [METHODS["compromise"], METHODS["monolithic"]]
     fits = (method for method in METHODS.values() if not (method.needs_shared_actions and problem.has_own_actions))
-    return [method for method in fits if method.name != "random"]
+    one_view = all(goal.view is None for goal in problem.goals) or problem.table is not None
+    left_out = {"random", "w-learning-full"} if one_view else {"random"}  # it would repeat w-learning
+    return [method for method in fits if method.name not in left_out]

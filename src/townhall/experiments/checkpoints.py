@@ -93,7 +93,7 @@ class Slot:
         return waited >= 10 * self._cost and (waited >= 1 or share_done >= self._saved_share + 0.1)
 
     def save(self, content: Any, share_done: float = 1.0, *, finished: bool = False) -> None:
-        began, arrays = time.monotonic(), {}
+        began, arrays = time.monotonic(), Arrays()
         described = {"study": self.study, "finished": finished, "content": _packed(content, arrays)}
         CHECKPOINT.write(self.path, described, arrays)
         self._saved_at, self._saved_share = time.monotonic(), share_done

@@ -91,7 +91,7 @@ def _client(cluster: Any) -> Iterator[Any]:
         from distributed import Client
         from distributed.utils import silence_logging_cmgr
     except ImportError:
-        raise InputError('A cluster needs an extra: pip install "townhall[cluster]".') from None
+        raise InputError('A cluster needs an extra: in its checkout, pip install ".[cluster]".') from None
     if not re.fullmatch(r"(\w+://)?[^/]+:\d+/?|inproc://.+", address):
         raise InputError(f"A scheduler's address has a host and a port, as in tcp://127.0.0.1:8786, not {address!r}.")
     try:

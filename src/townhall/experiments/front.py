@@ -223,12 +223,12 @@ def _learn(job: Job, watch: Watch) -> tuple[Points, Callable[[Population], Polic
 def _measured(referee: "Referee") -> Points:
     """Without a model: the undominated among the policies that a contest has measured."""
     from ..compromise.paths import undominated
-    from ..control.contest import _mixing, outcome_of
+    from ..control.contest import mixing, outcome_of
 
     standings, findings, roster = referee.standings(), outcome_of(referee).findings, referee.roster
     if standings is None or findings is None:
         raise InputError("There were too few steps to measure any policy. Give more steps.")
     places = np.flatnonzero(undominated(standings.returns / standings.units))
     places = places[np.lexsort(standings.returns[places].T[::-1])]
-    populations = tuple(_mixing(referee.population, roster, each[None], [1.0]) for each in standings.members[places])
+    populations = tuple(mixing(referee.population, roster, each[None], [1.0]) for each in standings.members[places])
     return Points(populations, np.sign(findings.scale) * standings.returns[places], findings, referee.episodic)

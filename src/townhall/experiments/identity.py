@@ -15,7 +15,7 @@ from .problem import Problem
 def identity_of(problem: Problem) -> dict[str, Any]:
     world = problem.world
     if isinstance(world, CompiledWorld):
-        made_of = [world.senses, world.constants, world.max_steps, world.reset, world.step, world.mask]
+        made_of: list[Any] = [world.senses, world.constants, world.max_steps, world.reset, world.step, world.mask]
     else:
         made_of = [repr(world.observation_space), repr(world.action_space), world.max_steps, world.arguments]
     wishes = {name: getattr(problem.preferences, name).tolist() for name in ("priorities", "tolerances", "floors")}

@@ -94,6 +94,8 @@ class Problem:
                 f"The policy has {design.actions} actions and {len(design.seats)} goals, but {self.name} has "
                 f"{self.actions.count} and {len(self.goals)}."
             )
+        if str(self.actions.label(0)) != str(policy.actions.label(0)):
+            raise InputError(f"The policy's actions start at {policy.actions.label(0)!r}, unlike those of {self.name}.")
 
     def horizon(self, gamma: float) -> int:
         """Where to cut an episode that may never end: once what is left no longer counts."""
@@ -133,7 +135,12 @@ def _seated_in(world: CompiledWorld, goals: Sequence[Goal]) -> tuple[Goal, ...]:
 
 def _try_a_step(world: Environment, actions: Actions) -> tuple[Any, Any]:
     """Only a real reward shows how many goals there are, since wrappers can change it. Run 0 pays for this step."""
-    started = world.env.reset(seed=0)
+    try:
+        started = world.env.reset(seed=0)
+    except TypeError as error:
+        if "keyword argument" not in str(error):
+            raise
+        raise WrongType(f"{world.name} needs reset(self, *, seed=None, options=None), as in Gymnasium.") from error
     if not (isinstance(started, tuple) and len(started) == 2 and isinstance(started[1], Mapping)):
         raise WrongType(f"{world.name}.reset() must return (observation, info), as in Gymnasium, not {started!r}.")
     legal = started[1].get("action_mask")

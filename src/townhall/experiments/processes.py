@@ -74,7 +74,9 @@ class _Crew:
             return
         seconds_left = self.left * statistics.median(self.step_times)  # a median leaves out compiling and solving
         earned = int(seconds_left / SECONDS_PER_HELPER)
-        while self.waiting and len(self.helpers) < min(self.most, earned if earned >= _FEW else min(earned, 1)):
+        while self.waiting and len(self.helpers) < min(
+            self.most, earned if earned >= _FEW else seconds_left >= SECONDS_PER_HELPER / 2
+        ):
             if not (self.helpers or parcels.can_travel(self.tasks[0].problem.world)):
                 self.most = 0
                 return

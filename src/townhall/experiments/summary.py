@@ -113,7 +113,7 @@ def _captioned(table: Cells, kept: int = 0) -> str:
 def _overall(result: MethodResult) -> list[str]:
     flagged = result.verdict.startswith("worse") and result.name != "random"
     score = [interval(result.score, size=9)] if result.score else []
-    return [interval(result.worst), *score, "worse than chance" if flagged else ""]
+    return [interval(result.worst), *score, result.verdict if flagged else ""]
 
 
 def _in_parts(header: Sequence[str], rows: Sequence[Sequence[str]], kept: int = 0) -> str:
@@ -195,6 +195,9 @@ def findings_notes(found: Findings, goals: Sequence[str], lottery: bool) -> list
         ]
     else:
         notes = [f"This is the best {kind} found; it is not proved optimal."]
+    if found.whims is not None and found.whims.any():
+        whims = ", ".join(f"{whim:.0%}" for whim in found.whims)
+        notes.append(f"Share of steps taken at random{', by member from the top' * (len(found.whims) > 1)}: {whims}.")
     if found.unexplored is not None:
         notes.append(f"Never tried: {found.unexplored:.1%} of the actions in the states that were reached.")
     if short := [f"{goal} by {gap:.4g}" for goal, gap in zip(goals, found.shortfall, strict=True) if gap > 0]:

@@ -56,6 +56,8 @@ class Goal:
         if not isinstance(self.name, str) or not self.name:
             raise WrongType(f"A goal's name must be text, not {self.name!r}.")
         number(f"The strength of {self.name!r}", self.strength, 1e-50, 1e50)
+        if self.minimize not in (True, False):
+            raise WrongType(f"minimize of {self.name!r} must be True or False, not {self.minimize!r}.")
         if self.gamma is not None:
             number(f"The gamma of {self.name!r}", self.gamma, 0, 1)
         if self.view is not None and not callable(self.view):

@@ -50,6 +50,7 @@ RUN = _record(
     ends_seen="i8",
     episodes="i8",  # ended since the tally was cleared
     tallied="i8",  # steps since then
+    stretch="i8",  # steps that count as one sample in a life without episodes: a power of two
 )
 VOICE = _record(
     gamma="f8",

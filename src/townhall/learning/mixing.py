@@ -27,7 +27,10 @@ def draw_member(mind: Mind) -> None:
         reached += shares[member]
     run.member = member
     if run.turn_ends >= 0:
-        run.turn_ends = run.age + 10 + int(math.sqrt(run.age))
+        travel = max(
+            math.sqrt(mind.lottery.plans.shape[1]) / 2, 1.0
+        )  # from one member's haunts to another's, on a grid
+        run.turn_ends = run.age + 10 + int(math.sqrt(run.age * travel))
 
 
 @compiled

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..choice.explorers import epsilon_greedy, softmax
 from ..choice.step_sizes import step_size_terms
-from ..choice.streams import fraction, new_stream
+from ..choice.streams import fraction, run_streams
 from ..compiling import kernel
 from ..errors import InputError
 from ..lowlevel import aligned_zeros
@@ -20,6 +20,7 @@ from .mind import LED, MIXED, RUN, TALLY, VOICE, Array, Desk, Lottery, Mind, Rul
 from .settings import Settings
 
 BUILT_IN_EXPLORERS = (epsilon_greedy, softmax)
+_STRETCH = 256
 MOST_CELLS = 10**9  # values in one run's table: 8 GB
 
 # What a run's random streams are for.
@@ -68,7 +69,7 @@ class Population:
         return self.design.masked and not self.design.tiled_in(self.design.whole)
 
     def streams(self, purpose: int, *more: int) -> Array:
-        return np.array([new_stream(self.seed, run, purpose, *more) for run in self.runs])
+        return run_streams(self.seed, self.runs, purpose, *more)
 
     def rules(self) -> Rules:
         method, explore, seats = self.settings.method, self.settings.explorer.explore, self.voices
@@ -145,6 +146,7 @@ class Population:
         run = self.minds.run
         run["age"] = run["under_way"] = 0
         self.learning, self.exploring, self.tallying = False, False, True
+        run["stretch"] = _STRETCH
         run["turn_ends"] = np.where(run["ends_seen"] > 0, -1, 0)
         self.minds.stream[:] = self.streams(SCORING_AGENT, *stream)
         self.minds.tally["running"], self.minds.tally["discount"] = 0, 1
@@ -212,7 +214,7 @@ class Population:
         run["explorer"] = settings.explorer.settings(settings.steps)
         run["w_after"] = settings.w_after
         run["w_cooling"] = max((settings.steps or 3 * settings.w_after) - settings.w_after, 1)
-        run["gamma"] = settings.gamma
+        run["gamma"], run["stretch"] = settings.gamma, _STRETCH
         self.minds.tally["discount"] = 1
         self.draw_tickets()
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from .mind import Array
 from .population import Population
-from .tally import STRETCH
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +19,7 @@ class Score:
     obeyed: Array  # [voice]: the share of steps on which it led, or got its wish
     episodes: int
     steps: int
+    stretch: int = 1  # the steps in each sample of `per_step`
 
     @classmethod
     def of(cls, population: Population, run: int = 0) -> "Score":
@@ -27,15 +27,17 @@ class Score:
         episodes, steps = int(counts["episodes"]), max(int(counts["tallied"]), 1)
         # With no episode ended, the one under way is the only sample.
         discounted = tally["first"] + tally["total"] / episodes if episodes else tally["running"].copy()
-        stretches = (tally["undiscounted"] - tally["stretch"], tally["stretch_squares"], steps // STRETCH)
+        length = int(counts["stretch"])
+        stretches = (tally["undiscounted"] - tally["stretch"], tally["stretch_squares"], steps // length)
         return cls(
             discounted,
             _standard_error(tally["total"], tally["squares"], episodes),
             tally["undiscounted"] / steps,
-            _standard_error(*stretches) / STRETCH,
+            _standard_error(*stretches) / length,
             population.minds.voices["obeyed"][run, :-1] / steps,
             episodes,
             steps,
+            length,
         )
 
     def mean(self, episodic: bool) -> Array:

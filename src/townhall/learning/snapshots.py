@@ -15,7 +15,8 @@ _PHASE = "learning", "exploring", "tallying"
 def snapshot(population: Population) -> Arrays:
     flags = [*(getattr(population, flag) for flag in _PHASE), population.design.masked]
     arrays = {"radix": population.radix, "flags": np.array(flags)}
-    for name, array in zip(Mind._fields[:-1], population.minds, strict=False):
+    for name in Mind._fields[:-1]:
+        array = getattr(population.minds, name)
         arrays |= within(name, {f: array[f] for f in array.dtype.names}) if array.dtype.names else {name: array}
     return arrays | within("lottery", population.minds.lottery._asdict())
 

@@ -3,8 +3,6 @@
 from ..compiling import compiled
 from .mind import Desk, Mind
 
-STRETCH = 256  # steps that count as one sample in a life without episodes
-
 
 @compiled
 def count_step(mind: Mind, desk: Desk, ended: bool) -> None:
@@ -16,7 +14,7 @@ def count_step(mind: Mind, desk: Desk, ended: bool) -> None:
         tally.discount = tally.discount * tally.gamma if tally.discount > 1e-100 else 0.0  # denormals are slow
         tally.undiscounted += reward
         tally.stretch += reward
-        if run.tallied % STRETCH == 0:
+        if run.tallied & (run.stretch - 1) == 0:
             tally.stretch_squares += tally.stretch**2
             tally.stretch = 0.0
         if ended:

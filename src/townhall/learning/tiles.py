@@ -18,6 +18,7 @@ _FEW = 4  # real features; beyond this, fine tiles would be too many to learn
 _FINE, _COARSE = 8, 3  # tiles across a feature's range
 _MOST_WHOLE_VALUES = 64  # floats that are always whole count as discrete over a range up to this
 _TOO_WIDE = 20  # declared bounds that exceed what was seen by this factor say nothing useful
+_MARGIN = 1.5  # times what was seen; coarse tiles any wider than this would hide a number altogether
 
 
 @dataclass(frozen=True)
@@ -70,13 +71,14 @@ def fitted_grid(features: Sequence[Feature], samples: Array, bins: int | None) -
     grid = plain_grid(features)
     low, high = samples.min(axis=0), samples.max(axis=0)
     countable = (samples == np.rint(samples)).all(axis=0) & (high - low <= _MOST_WHOLE_VALUES)
-    tiles = _FINE if (~countable).sum() <= _FEW else _COARSE
+    coarse = (~countable).sum() > _FEW and not bins
+    tiles = _COARSE if coarse else _FINE
     for index, feature in enumerate(features):
         constant = low[index] == high[index]
         # One that never moved may just not have had its chance; it takes after the others.
         if not feature.real or (countable[index] and (not constant or countable.all() or feature.low is None)):
             continue
-        start, span = _range(feature, low[index], high[index])
+        start, span = _range(feature, low[index], high[index], _MARGIN if coarse else _TOO_WIDE)
         if bins:
             grid[index] = bins / span, -start * bins / span, start, start + span * (1 - 0.5 / bins), BINNED
         else:
@@ -89,10 +91,11 @@ def tilings_for(tiled_features: int) -> int:
     return 1 if tiled_features == 0 else 8 if tiled_features <= _FEW else 16
 
 
-def _range(feature: Feature, low: float, high: float) -> tuple[float, float]:
+def _range(feature: Feature, low: float, high: float, widest: float) -> tuple[float, float]:
+    """The declared start and span, unless that is over `widest` times what was seen."""
     if feature.low is not None and feature.high is not None:
         declared = feature.high - feature.low
-        if declared > 0 and (low == high or declared <= _TOO_WIDE * (high - low)):
+        if declared > 0 and (low == high or declared <= widest * (high - low)):
             return feature.low, declared
-    span = 1.5 * (high - low) or max(abs(low), 1.0)
+    span = _MARGIN * (high - low) or max(abs(low), 1.0)
     return (low + high - span) / 2, span

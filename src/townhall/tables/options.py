@@ -10,7 +10,11 @@ from ..errors import InputError
 from .numbers import is_number
 from .reading import Table, find_name, heads_names, tidy
 
-_SUMMARY = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|somme|suma|mean|average|avg", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"(grand |sub)?total.*|sum|summe|gesamt.*|ergebnis|somme|suma|somma|soma|totaal|eindtotaal"
+    r"|mean|average|avg|mittelwert|durchschnitt|moyenne|media|média|promedio|gemiddelde",
+    re.IGNORECASE,
+)
 
 
 class Options(NamedTuple):
@@ -50,10 +54,14 @@ def _check_kinds(table: Table, columns: list[int], named: bool) -> None:
             f"{table.source}: {table.header[0]!r} is no goal. Leave it out with --ignore {table.header[0]!r}."
         )
     first = table.cells(0, 20)
-    if named or heads_names(table.header[0]) or not all(map(is_number, first)):
-        return
     cells = [tidy(cell) for cell in first]
-    if not (cells[0].isdecimal() and cells == [str(int(cells[0]) + row) for row in range(len(cells))]):
+    counts_rows = cells[0].isdecimal() and cells == [str(int(cells[0]) + row) for row in range(len(cells))]
+    if columns[0] == 0 and counts_rows and len(cells) > 2:
+        raise InputError(
+            f"{table.source}: {table.header[0]!r} seems to number the rows. Leave it out with --ignore "
+            f"{table.header[0]!r} or, if it is a goal, move it to the right of the names."
+        )
+    if not (named or counts_rows or heads_names(table.header[0])) and all(map(is_number, first)):
         raise InputError(
             f"{table.place(0, 0)}: there are numbers where the options' names should be. "
             f"Add the names before them or, if these are the names, say --names {table.header[0]!r}."
@@ -62,6 +70,9 @@ def _check_kinds(table: Table, columns: list[int], named: bool) -> None:
 
 def _check_no_summary(source: str, names: list[str], rows: np.ndarray) -> None:
     """A row of totals would win every time, and a column of them would get a vote."""
+    # In any language: a last one that is exactly the sum of three or more is no coincidence.
+    if min(len(rows) - 2, rows.shape[1]) > 1 and rows.all() and np.allclose(rows[-1], rows[:-1].sum(axis=0), 1e-9, 0):
+        raise InputError(f"{source}: {names[-1]!r} sums up the others. Leave it out with --ignore {names[-1]!r}.")
     for at, name in enumerate(names):
         if at > 1 and _SUMMARY.fullmatch(name.rstrip(":")):
             sums = rows[:at].sum(axis=0)

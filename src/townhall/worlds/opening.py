@@ -49,6 +49,8 @@ def make(given: Any, factory: Any, arguments: dict[str, Any]) -> Any:
 def imported(text: str) -> Any:
     """What `module:name` or `file.py:name` stands for; None if the text is Gymnasium's to look up."""
     where, _, name = text.rpartition(":")
+    if text.endswith(".py"):
+        raise InputError(f"Say which function or class in the file to use, as in {text}:make.")
     if not where:
         return None
     folder, module = (Path(where).parent, Path(where).stem) if where.endswith(".py") else (Path(), where)
