@@ -1,7 +1,6 @@
 """The compromise and the front against exact solutions and MORL-Baselines. In full it takes many minutes."""
 
 import argparse
-import itertools
 import resource
 import time
 import warnings
@@ -11,6 +10,7 @@ from multiprocessing import get_context
 import gymnasium
 import mo_gymnasium
 import numpy as np
+from measuring import print_rows
 from peers import exact
 
 import townhall as th
@@ -191,6 +191,4 @@ if __name__ == "__main__":
     parser.add_argument("--peers", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
     warnings.filterwarnings("ignore", ".*precision lowered")
-    print("| work | ours | peer | ratio | target |\n|---|---|---|---|---|")
-    for row in itertools.chain(*(PARTS[part](range(options.seeds), options.peers) for part in options.only)):
-        print("|", " | ".join(row), "|", flush=True)
+    print_rows(*(PARTS[part](range(options.seeds), options.peers) for part in options.only))

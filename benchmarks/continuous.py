@@ -4,6 +4,7 @@ import time
 
 import mo_gymnasium
 import numpy as np
+from measuring import print_rows
 
 import townhall as th
 
@@ -43,7 +44,4 @@ def return_rows():
 
 
 if __name__ == "__main__":
-    print("| work | ours | peer | ratio | target |\n|---|---|---|---|---|")
-    for rows in car_rows(), return_rows():
-        for row in rows:
-            print("|", " | ".join(row), "|", flush=True)
+    print_rows(car_rows(), return_rows())

@@ -1,25 +1,13 @@
 """`th.decide` against vectorised NumPy, and `townhall decide` against its limits of time and memory."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from measuring import print_rows, run_command, seconds
 from peers import deciding
 
 import townhall as th
-
-
-def seconds(work, *arguments, repeats=3):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work(*arguments)
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def batch_rows():
@@ -53,23 +41,11 @@ def command_rows(folder):
             print("option", *(f"goal {goal}" for goal in range(goals)), sep=",", file=file)
             for option in range(options):
                 print(f"option {option}", *random.uniform(0, 100, goals).round(digits).tolist(), sep=",", file=file)
-        took, megabytes = min(run_command(path) for _ in range(2))
+        took, megabytes = min(run_command("decide", path) for _ in range(2))
         work = f"`townhall decide`, {options:,} options × {goals} goals, {digits} decimals"
         yield work, f"{took:.2f} s, {megabytes:.0f} MB", "", "", target
 
 
-def run_command(path):
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "townhall", "decide", path], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-
-
 if __name__ == "__main__":
-    print("| work | ours | peer | ratio | target |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        # Commands first: a child's peak memory starts from its parent's.
-        for rows in (command_rows(scratch), batch_rows()):
-            for row in rows:
-                print("|", " | ".join(row), "|", flush=True)
+        print_rows(command_rows(scratch), batch_rows())  # commands first, while this process is small

@@ -42,7 +42,7 @@ def table_rows():
         world = th.TableWorld(next_states, np.broadcast_to([0.8, 0.2], next_states.shape), rewards)
         options = {"explorer": th.EpsilonGreedy(0.1), "gamma": 0.9, "step_size": 0.1, "seed": 0, "eval_steps": 0}
         ours = seconds(
-            functools.partial(th.compare, world, ["worst-unhappiness"], seeds=seeds, steps=steps, **options), 7
+            functools.partial(th.compare, world, ["worst-unhappiness"], seeds=seeds, steps=steps, **options), repeats=9
         )
         peer, millions = seconds(jax_lives(next_states, 0.8, rewards, seeds, steps)), seeds * steps / 1e6
         work = f"table world, {' × '.join(f'{size:,}' for size in shape)}, {seeds} seeds × {steps:,} steps"
@@ -66,7 +66,7 @@ def gymnasium_rows(steps=100_000):
     for name in "deep-sea-treasure-v0", "resource-gathering-v0":
         env = mo_gymnasium.make(name)
         alone = steps / seconds(functools.partial(bare, env, np.random.default_rng(0).integers(4, size=steps).tolist()))
-        morl = 30_000 / seconds(functools.partial(EqualWeights, name, 30_000, 0.99, 0, False), 2)
+        morl = 30_000 / seconds(functools.partial(EqualWeights, name, 30_000, 0.99, 0, False), repeats=2)
         for method in "worst-unhappiness", "w-learning", "compromise":
             ours = steps / seconds(functools.partial(th.train, env, method, steps=steps, seed=0, eval_steps=0))
             peers = f"bare {alone / 1e3:.0f} k; MOQLearning {morl / 1e3:.0f} k"

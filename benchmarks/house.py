@@ -2,30 +2,17 @@
 
 import argparse
 import dataclasses
-import os
-import subprocess
-import sys
 import tempfile
-import time
 import types
 
 import mo_gymnasium
+from measuring import print_rows, run_command, seconds
 from peers import house as peer
 
 import townhall as th
 from townhall.worlds.house import HOUSE_ROBOT
 
 STEPS, SEEDS, PEER_STEPS = 1_000_000, 2, 50_000
-
-
-def seconds(work, *arguments, **options):
-    """The least of three, which leaves compiling out."""
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        work(*arguments, **options)
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def rate(world, method):
@@ -61,12 +48,7 @@ def own_worst_unhappiness(values, best, suggestions, scores, stream):
 
 
 def command_row(command, limit, note="", **environment):
-    start = time.perf_counter()
-    arguments = [sys.executable, "-m", "townhall", *command.split()]
-    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, env=os.environ | environment)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    took, megabytes = time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    took, megabytes = run_command(*command.split(), **environment)
     return f"`townhall {command}`{note}", f"{took:.0f} s, {megabytes:.0f} MB", "", "", f"≤ {limit} s, ≤ 500 MB"
 
 
@@ -82,8 +64,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--slowest", action="store_true", help="also time the slowest kinds of tuning")
     slowest = parser.parse_args().slowest
-    print("| work | ours | peer | ratio | target |\n|---|---|---|---|---|")
-    # Commands first: a child's peak memory starts from its parent's.
-    for rows in (command_rows(slowest), learning_rows()):
-        for row in rows:
-            print("|", " | ".join(row), "|", flush=True)
+    print_rows(command_rows(slowest), learning_rows())  # commands first, while this process is small

@@ -6,13 +6,12 @@ import sys
 import time
 
 
-def seconds(work, repeats=3):
-    """The shortest of several runs, after one that compiles."""
-    work()
+def seconds(work, *arguments, repeats=3, **options):
+    """The shortest of several runs, which leaves compiling out."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
-        work()
+        work(*arguments, **options)
         times.append(time.perf_counter() - start)
     return min(times)
 

@@ -28,5 +28,5 @@ def test_a_saved_agent_knows_what_it_learned_and_goes_on(name, method, seen):
 def test_an_output_folder_resumes(tmp_path):
     folder = shutil.copytree(SAMPLES / "folder-format-1", tmp_path / "folder")
     run = th.train(env := line(), "w-learning", steps=3000, seed=0, eval_steps=0, out=folder)
-    assert 500 <= env.steps < 1500
+    assert env.steps == 2491  # it was saved after 509 steps
     assert run.policy.explain(3).wishes["goal 1"] == [1]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from .options import Json, Seed, literal
+from .options import Csv, Json, Seed, literal
 from .output import check_writable, print_json, progress_bar, say
 from .reporting import Report, write_report
 from .world_options import EnvArgs, env_arguments
@@ -22,7 +22,7 @@ def explain(
     steps: Annotated[int, typer.Option(help="The most steps to play.")] = 200,
     seed: Seed = 0,
     env_arg: EnvArgs = None,
-    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the table as CSV.")] = None,
+    csv: Csv = None,
     report: Report = None,
     json: Json = False,
 ) -> None:

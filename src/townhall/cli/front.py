@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from .options import Json, by_goal, goal_numbers
+from .options import Csv, Json, Overwrite, by_goal, goal_numbers
 from .output import check_writable, print_json, progress_bar, say
 from .reporting import Report, write_report
 from .world_options import World, budget_options, problem_options, with_options
@@ -20,8 +20,8 @@ def front(
     reference: Annotated[list[str] | None, by_goal("The point from which the hypervolume is measured.")] = None,
     bins: Annotated[int | None, typer.Option(help="Bins for real-valued observations.")] = None,
     save: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Keep each point's policy.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace an earlier front.")] = False,
-    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the points as CSV.")] = None,
+    overwrite: Overwrite = False,
+    csv: Csv = None,
     report: Report = None,
     json: Json = False,
     **options: Any,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .options import Json, items
+from .options import Csv, Json, Overwrite, items
 from .output import check_writable, print_json, progress_bar, say
 from .reporting import Report, write_report
 from .tune import search_options, tuned_by_default
@@ -23,7 +23,6 @@ from .world_options import (
 if TYPE_CHECKING:
     from ..experiments.results import Comparison, Run
 
-Csv = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the figures as CSV.")]
 Lottery = Annotated[bool, typer.Option(help="Let the compromise mix policies; without, it is the best plain one.")]
 
 
@@ -62,7 +61,7 @@ def train(
     world: World,
     method: Annotated[str, typer.Option(help="How the goals settle on an action.")] = "compromise",
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the policy, for townhall.load.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace a file.")] = False,
+    overwrite: Overwrite = False,
     lottery: Lottery = True,
     csv: Csv = None,
     report: Report = None,

@@ -1,6 +1,7 @@
 """Options that several commands share, and how their text is read."""
 
 import ast
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -9,6 +10,8 @@ from ..errors import InputError
 
 Device = Annotated[str, typer.Option(help="cpu, or cuda for an NVIDIA GPU.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Csv = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the figures as CSV.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Let --save replace what is there.")]
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
 
 

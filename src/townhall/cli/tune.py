@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import Json
+from .options import Csv, Json, Overwrite
 from .output import check_writable, print_json, progress_bar, say
 from .reporting import Report, write_report
 from .world_options import (
@@ -52,8 +52,8 @@ def tune(
     method: Annotated[str, typer.Option(help="How the goals settle on an action.")] = "worst-unhappiness",
     seeds: Annotated[int | None, typer.Option(help="Fresh runs that score the winner.")] = None,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep a policy with the strengths found.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --save replace a file.")] = False,
-    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the figures as CSV.")] = None,
+    overwrite: Overwrite = False,
+    csv: Csv = None,
     report: Report = None,
     json: Json = False,
     **options: Any,
