@@ -28,7 +28,8 @@ def car_rows():
     start = time.process_time()
     policy = th.train(CAR, steps=CAR_STEPS, seed=0, eval_steps=0, **CAR_MEASURE).policy
     ours, bare = CAR_STEPS / (time.process_time() - start), bare_speed()
-    worst = th.evaluate(policy, CAR, eval_steps=50_000, seed=0, **CAR_MEASURE).worst
+    # Fewer steps would leave noise as large as the margin to the target.
+    worst = th.evaluate(policy, CAR, eval_steps=300_000, seed=0, **CAR_MEASURE).worst
     yield f"{CAR}, {CAR_STEPS:,} steps: worst unhappiness", f"{worst:.2f}", "random 1.00", "", "≤ 0.65"
     yield "the same run: steps a second", f"{ours:,.0f}", f"bare {bare:,.0f}", f"{ours / bare:.2f}×", "≥ 0.33×"
 
