@@ -1,11 +1,16 @@
 """The linear equations of a Markov chain, solved in the way that suits its size and shape."""
 
+import threading
+from typing import Any
+
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import LinearOperator, bicgstab, spilu, splu
+from threadpoolctl import ThreadpoolController
 
 from .sweeps import arrays_of, solve_single_file
 
+_BLAS, _BLAS_LOCK = ThreadpoolController(), threading.Lock()
 _SMALL = 600
 _PRECISION = 1e-8
 _FACTORINGS = (  # a rough one, which suits the few links of one plan, and one that is exact unless it would fill memory
@@ -37,15 +42,20 @@ class ChainSolver:
         size = np.abs(b).max() or 1.0  # the solver's tests for breakdown are absolute
         b, guess = b / size, np.full(states, 1 / states) if guess is None else guess / size
         if self.mixes_fast:
-            with np.errstate(all="ignore"):
-                x, failed = bicgstab(matrix, b, guess, rtol=_PRECISION, maxiter=150)
+            x, failed = _iterate(matrix, b, guess, 150)
             if not failed:
                 return x * size
             self.mixes_fast = False
         options = {"relax": 1, "panel_size": 1, "diag_pivot_thresh": 0}
         for way in _FACTORINGS[chain.nnz > 4 * states :]:
             near = LinearOperator(matrix.shape, spilu(matrix.tocsc(), **options, **way).solve, dtype=float)
-            x, failed = bicgstab(matrix, b, guess, rtol=_PRECISION, maxiter=100, M=near)
+            x, failed = _iterate(matrix, b, guess, 100, near)
             if not failed:
                 break
         return x * size
+
+
+def _iterate(matrix: Any, b: np.ndarray, guess: np.ndarray, most: int, near: Any = None) -> tuple[np.ndarray, int]:
+    """On one thread: BLAS's own cost more than they save here, and would make sums depend on the number of cores."""
+    with _BLAS_LOCK, _BLAS.limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
+        return bicgstab(matrix, b, guess, rtol=_PRECISION, maxiter=most, M=near)
