@@ -1,4 +1,5 @@
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -95,11 +96,11 @@ def test_the_testbed_compiles_for_an_h100(ptx_of):
 
 
 def test_a_rule_that_only_a_cpu_can_run_is_explained(ptx_of):
-    def sort(constants, state, stream):
-        state[0] = np.sort(state)[0]
+    def draw(constants, state, stream):  # it must compile on the CPU, whose share of the work would else fail first
+        state[0] = int(random.random())
 
     with pytest.raises(th.InputError, match="could not be compiled for the GPU"):
-        figures(type(corridor())(**vars(corridor()) | {"reset": sort}), ["collective"], device="cuda")
+        figures(type(corridor())(**vars(corridor()) | {"reset": draw}), ["collective"], device="cuda")
 
 
 @needs_no_card
