@@ -95,7 +95,10 @@ def test_pictures_that_do_not_compress_keep_the_page_small(tmp_path):
         (lambda: th.compare(Corridor(), ["collective"], seeds=1, **QUICK), "Give curves=True"),
         (lambda: th.train(Corridor(), "monolithic", curves=True, **QUICK), "overall"),
         (lambda: th.train(Corridor(["one"]), curves=True, **QUICK), "could be told from chance"),
-        (lambda: th.train(Corridor(), "collective", steps=5, eval_steps=9, curves=True), "Learning curves"),
+        (
+            lambda: th.train(Corridor(), "collective", steps=5, eval_steps=9, curves=True, best=[9, 9], random=[0, 0]),
+            "Learning curves",
+        ),
         (lambda: th.front(Corridor(["one"]), steps=30), "One policy is"),
         (lambda: th.tune(Corridor(), trials=16, steps=100, eval_steps=0), "but not scored"),
         (lambda: th.testbed(th.Greedy(), runs=1, steps=1), "Greedy"),
