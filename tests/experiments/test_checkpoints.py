@@ -118,7 +118,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_the_command_resumes_after_a_signal(stop, tmp_path):
     command = [sys.executable, "-m", "townhall", "train", "resource-gathering-v0", "--method", "negotiated"]
-    command += ["--steps", "150000", "--eval-steps", "500", "--best", "0,1,1", "--json"]
+    command += ["--steps", "400000", "--eval-steps", "500", "--best", "0,1,1", "--json"]
     running = subprocess.Popen([*command, "--out", tmp_path], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     while running.poll() is None and not list(tmp_path.glob("checkpoints/*.safetensors")):
         time.sleep(0.005)

@@ -2,7 +2,9 @@
 
 import io
 import os
+import signal
 import sys
+import threading
 
 import typer
 
@@ -41,9 +43,19 @@ def _group() -> None:
     pass
 
 
+def _interrupt(*_: object) -> None:
+    """The exception can get lost inside a library's C code, so the command ends soon in any case."""
+    backstop = threading.Timer(0.4, os._exit, [_INTERRUPTED])
+    backstop.daemon = True
+    backstop.start()
+    raise KeyboardInterrupt
+
+
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show is no reason to fail
+    if arguments is None and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
     try:
         app(arguments, prog_name="townhall")
     except SystemExit as end:
