@@ -15,7 +15,7 @@ test: lint
 
 test-thorough: $(VENV)/.tools
 	$(BIN)/pytest -m slow
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto tests/bandits tests/choice tests/compromise tests/control tests/learning tests/worlds
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto --ignore tests/scale --ignore tests/report --ignore tests/cli --ignore tests/experiments
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .

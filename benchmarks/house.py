@@ -10,7 +10,7 @@ from measuring import print_rows, run_command, seconds
 from peers import house as peer
 
 import townhall as th
-from townhall.worlds.house import HOUSE_ROBOT
+from townhall.envs.house import HOUSE_ROBOT
 
 STEPS, SEEDS, PEER_STEPS = 1_000_000, 2, 50_000
 

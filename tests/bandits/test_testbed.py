@@ -8,8 +8,8 @@ from scipy import stats
 import townhall as th
 from townhall.bandits.distributions import gamma, normal
 from townhall.bandits.softmax import fading
-from townhall.choice.streams import new_stream
-from townhall.compiling import kernel
+from townhall.jit.compiling import kernel
+from townhall.rules.streams import new_stream
 
 EPSILON = th.EpsilonGreedy(0.1)
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from compromise.worlds import agent_for, chancy, drive, model_of
 
-from townhall.choice.preferences import Preferences
 from townhall.compromise.yardstick import yardstick
+from townhall.core.preferences import Preferences
 
 WORLD = chancy(4, states=12, max_steps=15)
 

@@ -9,11 +9,11 @@ import safetensors.numpy
 from compromise.worlds import agent_for, chancy, drive, mixed_value, model_of, one_choice, sure
 
 import townhall as th
-from townhall.choice.preferences import Preferences
 from townhall.compromise.front import find_front
 from townhall.compromise.members import Member
 from townhall.compromise.solving import solve
 from townhall.compromise.trials import Trials, score
+from townhall.core.preferences import Preferences
 from townhall.errors import InputError
 
 TWO, THREE = Preferences.of(2), Preferences.of(3)

@@ -5,12 +5,12 @@ import pytest
 from compromise.worlds import chancy, mixed_value, one_choice, sure, value
 from scipy.optimize import linprog
 
-from townhall.choice.preferences import Preferences
 from townhall.compromise import haunts, planning
 from townhall.compromise.front import find_front, hypervolume
 from townhall.compromise.model import Model
 from townhall.compromise.solving import solve
 from townhall.compromise.yardstick import yardstick
+from townhall.core.preferences import Preferences
 from townhall.errors import InputError
 
 TWO, THREE = Preferences.of(2), Preferences.of(3)

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import townhall as th
-from townhall.choice.preferences import Preferences
 from townhall.compromise.contest import BANKS
 from townhall.compromise.roster import Roster
+from townhall.core.preferences import Preferences
 from townhall.experiments.summary import findings_text
 from townhall.learning.scores import Score
 from townhall.learning.tiles import SCALE, Feature, fitted_grid

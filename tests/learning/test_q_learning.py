@@ -3,7 +3,7 @@ import pytest
 from small_worlds import Scripted, one_state, random_table, values_of
 
 import townhall as th
-from townhall.choice.arbiters import ARBITERS
+from townhall.rules.arbiters import ARBITERS
 
 ALWAYS = th.EpsilonGreedy(1.0)
 

@@ -5,10 +5,10 @@ import pytest
 from scale.scale_worlds import corridor, figures, random_table
 
 import townhall as th
-from townhall import gpu
 from townhall.bandits import testbed_gpu
 from townhall.experiments.in_compiled import CompiledArena
 from townhall.experiments.problem import Problem
+from townhall.jit import gpu
 from townhall.learning.lives import Lives
 from townhall.learning.settings import Settings
 

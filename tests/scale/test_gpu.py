@@ -10,8 +10,8 @@ import pytest
 from scale.scale_worlds import corridor, figures, random_table
 
 import townhall as th
-from townhall import gpu
 from townhall.cli.app import main
+from townhall.jit import gpu
 
 pytest.importorskip("numba_cuda")
 cuda = gpu.cuda()

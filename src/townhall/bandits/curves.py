@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..core.showing import Shown
 from ..errors import unknown
-from ..showing import Shown
 from . import testbed_loop as loop
 from .intervals import quantile
 

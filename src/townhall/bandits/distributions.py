@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..choice.streams import draw_bits, uniform
-from ..compiling import compiled
+from ..jit.compiling import compiled
+from ..rules.streams import draw_bits, uniform
 
 # Marsaglia and Tsang's ziggurat: 1024 layers of equal area cover the bell, the lowest with the tail.
 _TAIL = 4.038849846109505

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..choice.step_sizes import step_size_at
-from ..choice.ties import larger
-from ..compiling import compiled
+from ..jit.compiling import compiled
+from ..rules.step_sizes import step_size_at
+from ..rules.ties import larger
 
 # Rows of the table. Stores hold the rows before KEPT and the head, so a change to either needs a new store format.
 VALUE, COUNT, VARIANCE = 0, 1, 2

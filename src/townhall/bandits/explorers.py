@@ -4,9 +4,9 @@ import dataclasses
 
 import numpy as np
 
-from ..choice.explorers import EpsilonGreedy, Explorer, Greedy, Softmax, softmax
-from ..choice.step_sizes import StepSize, step_size_terms
 from ..errors import WrongType
+from ..rules.explorers import EpsilonGreedy, Explorer, Greedy, Softmax, softmax
+from ..rules.step_sizes import StepSize, step_size_terms
 from .estimates import FROM_FIRST, SETTINGS, STEP_POWER, STEP_SCALE
 from .greedy import rules_around
 from .rules import Rules

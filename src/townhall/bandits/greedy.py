@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..choice.explorers import Settings, epsilon_greedy, scheduled
-from ..choice.ties import larger, pick_top
-from ..compiling import compiled
+from ..jit.compiling import compiled
+from ..rules.explorers import Settings, epsilon_greedy, scheduled
+from ..rules.ties import larger, pick_top
 from .estimates import LEADER, RIVAL, SCORE, SHARE, VALUE
 from .rules import Rules, normalise, score_legal, share_top, spread_epsilon, top_two
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..choice.explorers import Explorer
-from ..choice.step_sizes import StepSize
-from ..choice.streams import settle_seed
 from ..errors import InputError, UnknownName, WrongType
+from ..rules.explorers import Explorer
+from ..rules.step_sizes import StepSize
+from ..rules.streams import settle_seed
 from .estimates import COUNT, RESIDUE, VALUE
 from .explorers import label
 from .logs import read_log

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from ..choice.explorers import Settings, scheduled
-from ..compiling import compiled, kernel
+from ..jit.compiling import compiled, kernel
+from ..rules.explorers import Settings, scheduled
 from .estimates import FRESH, REFERENCE, SETTINGS, SHARE, TOTAL, mark_planned, movement, record
 from .rules import draw_from, lift_to_minimum, spread_epsilon
 

@@ -28,7 +28,7 @@ def read_log(
     sheet: str | None = None,
 ) -> Log:
     """From a table's path, a data frame or a dict of columns. A file's arms are text, unless `arms` are given."""
-    from ..tables.reading import read_table
+    from ..io.tables.reading import read_table
 
     from_file = isinstance(log, str | PathLike)
     table: Any = read_table(log, decimal=decimal, sheet=sheet) if from_file else _Columns(log)

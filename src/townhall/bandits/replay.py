@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..choice.explorers import Explorer
-from ..choice.streams import new_stream, settle_seed
-from ..showing import Shown
+from ..core.showing import Shown
+from ..rules.explorers import Explorer
+from ..rules.streams import new_stream, settle_seed
 from .explorers import label
 from .intervals import mean_interval
 from .logs import read_log

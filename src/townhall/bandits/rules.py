@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..choice.explorers import Settings, allowed
-from ..choice.streams import uniform
-from ..choice.ties import larger, pick_equal
-from ..compiling import compiled
+from ..jit.compiling import compiled
+from ..rules.explorers import Settings, allowed
+from ..rules.streams import uniform
+from ..rules.ties import larger, pick_equal
 from .estimates import MINIMUM, SCORE, SHARE
 
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..choice.explorers import EpsilonGreedy, Explorer, epsilon_greedy
-from ..choice.preferences import Preferences
-from ..choice.step_sizes import Polynomial, StepSize, step_size_terms
+from ..core.preferences import Preferences
 from ..errors import InputError, WrongType, number, per_goal, unknown, whole
+from ..rules.explorers import EpsilonGreedy, Explorer, epsilon_greedy
+from ..rules.step_sizes import Polynomial, StepSize, step_size_terms
 from .explorers import BUILT_IN, label, rules_of
 from .thompson import Thompson
 from .ucb import UCB1

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..choice.explorers import Explorer
-from ..choice.lottery import best_lottery
-from ..choice.preferences import Preferences
+from ..compromise.master import best_mix
+from ..core.preferences import Preferences
+from ..core.scale import Scale
+from ..rules.explorers import Explorer
 from .estimates import BLUR, COUNT, MINIMUM, PLANNED, VALUE, VARIANCE
 from .intervals import quantile
 from .thompson import Thompson
@@ -54,12 +55,16 @@ def planned_mix(
 def _scale(means: np.ndarray, noise: np.ndarray, preferences: Preferences) -> tuple[np.ndarray, np.ndarray]:
     """Each goal's divisor, and which of the goals that are left out are suspected to care."""
     best, random = means.max(axis=0), means.mean(axis=0)
-    span, scale = best - random, preferences.scale(best, random, noise)
-    may_matter = np.isinf(scale) & (preferences.scale(best + noise, random) <= best + noise - random)
+
+    def divisor(best: np.ndarray, noise: np.ndarray | float = 0.0) -> np.ndarray:
+        return Scale.of(best, random, preferences, noise, 0.01 * np.abs(random)).divisor
+
+    span, scale = best - random, divisor(best, noise)
+    may_matter = np.isinf(scale) & (divisor(best + noise) <= best + noise - random)
     if may_matter.any() and (scale > span).all():
         # Only trifles have spoken. Obeying them would starve the arms whose rewards could settle a goal that matters.
         scale = np.full_like(scale, np.inf)
-    return scale, may_matter & (preferences.scale(best, random, SUSPICION * noise) <= span)
+    return scale, may_matter & (divisor(best, SUSPICION * noise) <= span)
 
 
 def _standard_errors(counts: np.ndarray, variances: np.ndarray, blurs: np.ndarray) -> tuple[np.ndarray, float]:
@@ -85,5 +90,5 @@ def _least_worst(means: np.ndarray, scale: np.ndarray, preferences: Preferences,
     kinds, kind, alike = np.unique(means, axis=0, return_inverse=True, return_counts=True)
     kind = kind.ravel()
     least = np.bincount(kind, minimum)
-    spare = best_lottery(kinds, best, scale, preferences, least).shares - least
+    spare = best_mix(kinds, Scale(best, best - scale, scale, preferences), least).shares - least
     return minimum + np.maximum(spare / alike, 0)[kind]

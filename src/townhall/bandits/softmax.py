@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..choice.explorers import Explorer, Settings, scheduled
-from ..choice.ties import larger
-from ..compiling import compiled
 from ..errors import number
+from ..jit.compiling import compiled
+from ..rules.explorers import Explorer, Settings, scheduled
+from ..rules.ties import larger
 from .estimates import FRESH, MEAN, PLAN, PREFERENCE, REFERENCE, SCORE, SHARE, TEMPERATURE, VALUE
 from .rules import Rules, draw_from, normalise, score_legal, top_of, total_of
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..choice.streams import new_stream
 from ..errors import InputError, WrongType, unknown
+from ..rules.streams import new_stream
 from . import estimates as row
 from . import live_kernels
 from .explorers import configure, rules_of

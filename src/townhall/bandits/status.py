@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..showing import Shown
+from ..core.showing import Shown
 from .estimates import BLUR, COUNT, FRACTIONAL, VALUE, VARIANCE
 from .explorers import label
 from .intervals import mean_interval

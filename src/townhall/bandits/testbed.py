@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..choice.explorers import EpsilonGreedy, Explorer, epsilon_greedy
-from ..choice.step_sizes import StepSize
-from ..choice.streams import new_stream, settle_seed
+from ..core.showing import recorded
 from ..errors import InputError, WrongType, number, unknown, whole
-from ..gpu import check_device
-from ..showing import recorded
+from ..jit.gpu import check_device
+from ..rules.explorers import EpsilonGreedy, Explorer, epsilon_greedy
+from ..rules.step_sizes import StepSize
+from ..rules.streams import new_stream, settle_seed
 from . import testbed_loop as loop
 from .curves import Comparison, Curves
 from .estimates import HEAD, ROWS

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
-from .. import gpu
-from ..choice.explorers import Settings
 from ..errors import InputError
-from ..gpu import local_array
+from ..jit import gpu
+from ..jit.gpu import local_array
+from ..rules.explorers import Settings
 from .estimates import HEAD, ROWS
 from .rules import Rules
 from .testbed_loop import COLUMNS, TOTALS, Problem, run_rule

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..choice.explorers import Settings
-from ..choice.streams import draw_bits, scramble, uniform
-from ..choice.ties import larger
-from ..compiling import compiled, kernel
-from ..lowlevel import on_stack
+from ..jit.compiling import compiled, kernel
+from ..jit.lowlevel import on_stack
+from ..rules.explorers import Settings
+from ..rules.streams import draw_bits, scramble, uniform
+from ..rules.ties import larger
 from .distributions import normal
 from .estimates import HEAD, STEP_POWER, STEP_SCALE, VALUE, count_pull, forget, record
 from .rules import Rules

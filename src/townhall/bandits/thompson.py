@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..choice.explorers import Explorer, Settings, allowed
-from ..choice.ties import larger
-from ..compiling import compiled
 from ..errors import number
+from ..jit.compiling import compiled
+from ..rules.explorers import Explorer, Settings, allowed
+from ..rules.ties import larger
 from .distributions import gamma, normal
 from .estimates import (
     BELOW,

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..choice.explorers import Explorer, Settings
-from ..compiling import compiled
 from ..errors import number
+from ..jit.compiling import compiled
+from ..rules.explorers import Explorer, Settings
 from .estimates import COUNT, FRESH, LEADER, PLAN, REFERENCE, RIVAL, SCORE, VALUE
 from .rules import Rules, score_legal, share_top, top_two
 

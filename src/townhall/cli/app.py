@@ -9,7 +9,7 @@ import threading
 import typer
 
 from ..errors import TownhallError
-from ..tables.text import printable
+from ..io.tables.text import printable
 from .bandit import bandit
 from .decide import decide
 from .explain import explain

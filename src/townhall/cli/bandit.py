@@ -144,7 +144,7 @@ def history(
     rewarded: Annotated[bool, typer.Option("--rewarded", help="Leave out choices that have no reward yet.")] = False,
 ) -> None:
     """Print the log of choices as CSV, which `replay` and `new --log` can read."""
-    from ..tables.writing import csv_text
+    from ..io.tables.writing import csv_text
 
     with _open(store) as opened:
         goals, choices = opened.goals, opened.history()

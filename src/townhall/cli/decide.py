@@ -11,9 +11,9 @@ from .options import Json, Seed, by_goal, goal_numbers, items
 from .output import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from ..choice.deciding.results import Decision
-    from ..choice.deciding.verdict import Verdict
-    from ..tables.reading import Table
+    from ..decisions.results import Decision
+    from ..decisions.verdict import Verdict
+    from ..io.tables.reading import Table
 
 _READINGS = {"same": "the numbers as they are", "different": "each goal's losses divided by their mean"}
 _TIES_SHOWN = 100
@@ -46,11 +46,11 @@ def decide(
     json: Json = False,
 ) -> None:
     """Pick from a table with options in rows and goals (or people) in columns; higher is better."""
-    from ..choice.deciding.question import Question
-    from ..choice.deciding.verdict import Verdict
-    from ..choice.streams import settle_seed
-    from ..tables.options import options_in
-    from ..tables.reading import read_table
+    from ..decisions.question import Question
+    from ..decisions.verdict import Verdict
+    from ..io.tables.options import options_in
+    from ..io.tables.reading import read_table
+    from ..rules.streams import settle_seed
 
     drawn = settle_seed(seed)
 
@@ -84,7 +84,7 @@ def _names(given: list[str] | None, table: "Table") -> list[str]:
 
 def _under_either_mark(judge: Callable[["Table"], "Verdict"], table: "Table") -> tuple["Verdict", str | None]:
     """Where 1.234 could be about one or about a thousand, answer only if the pick is the same both ways."""
-    from ..tables.columns import AmbiguousNumber
+    from ..io.tables.columns import AmbiguousNumber
 
     try:
         return judge(table), None
@@ -143,7 +143,7 @@ def _with_ties(pick: "Decision") -> str:
 
 
 def _print_reasons(pick: "Decision", top: int) -> None:
-    from ..choice.deciding.results import figure, listed
+    from ..decisions.results import figure, listed
 
     shown = f", for the leading {top:,} of {len(pick.actions):,} options" if top < len(pick.actions) else ""
     say(f"\nLosses in {pick.units} units ({_READINGS[pick.units]}){shown}:")

@@ -7,7 +7,7 @@ from ..errors import InputError, unknown
 from .options import items, literal
 
 if TYPE_CHECKING:
-    from ..choice.explorers import Explorer
+    from ..rules.explorers import Explorer
 
 EXPLORER_METAVAR = "NAME[:SETTINGS]"
 _CLASSES = {

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..storing import json_text
-from ..tables.text import printable, table_text
+from ..io.storing import json_text
+from ..io.tables.text import printable, table_text
 
 
 def print_json(document: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ import typer
 from .output import check_writable, say
 
 if TYPE_CHECKING:
-    from ..showing import Shown
+    from ..core.showing import Shown
 
 # Repeating these would replace files, and they may name private folders.
 _OUTPUTS = ("report", "save", "overwrite", "csv", "plot", "json")
@@ -34,7 +34,7 @@ def write_report(result: "Shown", path: Path | None, context: typer.Context, see
 
 
 def command_line(context: typer.Context, report: Path, seed: int | None) -> str:
-    from ..calls import INCIDENTAL
+    from ..core.calls import INCIDENTAL
 
     words, given = ["townhall", str(context.info_name)], context.params | ({} if seed is None else {"seed": seed})
     for parameter in context.command.params:

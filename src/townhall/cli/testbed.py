@@ -52,7 +52,7 @@ def testbed(
 ) -> None:
     """Compare explorers on simulated arms, and draw their curves."""
     from ..bandits import testbed as bed
-    from ..choice.explorers import EpsilonGreedy
+    from ..rules.explorers import EpsilonGreedy
 
     plot = plot or (None if json or report else _unused_name())
     if plot:
@@ -96,7 +96,7 @@ def _unused_name() -> Path:
 
 
 def _write_curves(results: "Comparison", path: Path) -> None:
-    from ..tables.writing import write_csv
+    from ..io.tables.writing import write_csv
 
     rows = (
         [each.label, *results.swept(at), *row]

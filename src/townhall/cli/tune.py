@@ -31,7 +31,7 @@ def search_options(
     trials: Annotated[int | None, typer.Option(help="Sets of strengths to try; the default suits the world.")] = None,
     score: Annotated[str | None, typer.Option(metavar="KEY", help="The overall score's key in info.")] = None,
 ) -> dict[str, Any]:
-    from ..worlds.opening import imported
+    from ..envs.opening import imported
 
     return {"objective": objective and (imported(objective) or objective), "trials": trials, "score": score}
 

@@ -105,7 +105,7 @@ def output_options(
 
 
 def _step_size(text: str) -> Any:
-    from ..choice.step_sizes import Polynomial
+    from ..rules.step_sizes import Polynomial
 
     name, _, power = text.partition(":")
     return Polynomial(*[literal(power)] * bool(power)) if name == "polynomial" else literal(text)

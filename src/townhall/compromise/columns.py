@@ -4,12 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..choice.lottery import Lottery, best_lottery, floor_units
-from ..choice.preferences import Preferences
+from ..core.preferences import Preferences
+from ..core.scale import Scale
+from .master import Mix as Lottery
+from .master import best_mix
 from .members import Member, returns_of
 from .planning import Planner
 
 _ROUNDS = 300
+
+
+def floor_units(returns: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    size = np.abs(returns).max(axis=0)
+    return np.where(np.isfinite(scale), scale, np.where(size > 0, size, 1.0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +28,7 @@ class Judge:
     preferences: Preferences
 
     def mix(self, members: list[Member]) -> Lottery:
-        return best_lottery(returns_of(members), self.best, self.scale, self.preferences)
+        return best_mix(returns_of(members), Scale(self.best, self.best, self.scale, self.preferences))
 
     def order(self, returns: np.ndarray) -> np.ndarray:
         """The rows of `returns`, best first: by shortfall, then by worst and by summed unhappiness."""

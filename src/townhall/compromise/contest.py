@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..choice.preferences import Preferences
+from ..core.preferences import Preferences
 from ..learning.mind import Lottery
 from ..learning.population import Population
 from ..learning.scores import Score

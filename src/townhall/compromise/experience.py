@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..compiling import compiled
+from ..jit.compiling import compiled
 from ..learning.addressing import slot_of
 from ..learning.population import reindexed
 from .model import Evidence, Model

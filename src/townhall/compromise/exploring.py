@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from ..choice.streams import below
-from ..compiling import compiled, kernel
+from ..jit.compiling import compiled, kernel
+from ..rules.streams import below
 from .experience import BARRED, COUNT, FIRST, LESSONS, MEAN, NEXT, TARGET, VISITS, Experience
 
 Array = np.ndarray

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..choice.lottery import floor_units
-from ..choice.preferences import Preferences
+from ..core.preferences import Preferences
+from ..core.scale import Scale
 from ..errors import InputError
-from .columns import Judge, generate
+from .columns import Judge, floor_units, generate
 from .experience import Experience, for_goals, model_of, no_experience, with_room
 from .exploring import HOME, scout
 from .members import UNKNOWN, returns_of
@@ -135,7 +135,7 @@ class ModelLearner:
         else:
             planner = Planner(replace(model, max_steps=None), min(now.gamma, 1 - 1 / (model.max_steps or 1000)))
         own = measure(planner)
-        judge = Judge(own.best, self.preferences.scale(own.best, own.random, own.noise), self.preferences)
+        judge = Judge(own.best, Scale.of(own.best, own.random, self.preferences, own.noise).divisor, self.preferences)
         members = list(own.members)
         lottery, _ = generate(planner, judge, members, 0.01)
         self._weights = lottery.weights

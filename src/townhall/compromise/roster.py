@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..choice.lottery import Lottery, best_lottery, floor_units
-from ..choice.preferences import Preferences
+from ..core.preferences import Preferences
+from ..core.scale import Scale
 from ..learning.scores import Score
+from .columns import floor_units
+from .master import Mix as Lottery
+from .master import best_mix
 
 CHANCE = 0  # the member that weighs nothing, so that all actions tie
 _SURE = 3  # standard errors that a difference needs, to be more than luck
@@ -43,10 +46,12 @@ class Standings:
         unsure = np.isinf(self.scale) & np.isinf(wishes.floors) & (self.errors[CHANCE] > 0)
         if unsure.any():
             careful = replace(wishes, floors=np.where(unsure, self.returns[CHANCE], wishes.floors))
-            lottery = best_lottery(np.where(unsure, self.returns, hoped), self.best, self.scale, careful)
+            lottery = best_mix(
+                np.where(unsure, self.returns, hoped), Scale(self.best, self.random, self.scale, careful)
+            )
             if not lottery.shortfall.any():
                 return lottery
-        return best_lottery(hoped, self.best, self.scale, wishes)
+        return best_mix(hoped, Scale(self.best, self.random, self.scale, wishes))
 
     def ranking(self, hope: float = 0.0) -> np.ndarray:
         """Places, from the best plain policy down."""
@@ -115,7 +120,9 @@ class Roster:
         random = returns[CHANCE] if random is None else random
         # Leaving out a goal that depends on the policy could cost it dearly, however unsure its best still is.
         affected = _differ(np.vstack([self.samples, self.retired])[:, int(episodic)])
-        scale = preferences.scale(np.maximum(found, random + noise * affected), random, _SURE * noise * ~affected)
+        scale = Scale.of(
+            np.maximum(found, random + noise * affected), random, preferences, _SURE * noise * ~affected
+        ).divisor
         return Standings(members, self.whims[members], returns, errors, champions, found, random, scale, preferences)
 
     def snapshot(self) -> dict[str, np.ndarray]:

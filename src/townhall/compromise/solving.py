@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..choice.preferences import Preferences
+from ..core.preferences import Preferences
+from ..core.scale import Scale
 from .columns import Judge, generate
 from .members import Member, pack, returns_of
 from .model import Model
@@ -64,7 +65,7 @@ def solve(
     if best is None:
         best = returns_of(measured).max(axis=0) if measured else own.best
     best, random = np.asarray(best, float), np.asarray(own.random if random is None else random, float)
-    judge = Judge(best, preferences.scale(best, random, noise), preferences)
+    judge = Judge(best, Scale.of(best, random, preferences, noise).divisor, preferences)
 
     if measured:
         members, bound = measured, None

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from ..choice.streams import below, uniform
-from ..compiling import compiled, kernel
-from ..inlining import ShortLoopCompiler
+from ..jit.compiling import compiled, kernel
+from ..jit.inlining import ShortLoopCompiler
+from ..jit.lowlevel import unpin
 from ..learning.addressing import has_room, remember_mask
 from ..learning.mind import FULL, GOING
 from ..learning.stepper import MASKED, OBSERVE, TERMINATED, TRUNCATED, check, take_in
-from ..lowlevel import unpin
+from ..rules.streams import below, uniform
 from .experience import BARRED, COUNT, CUT_OFF, ENDED, MEAN, Experience, record
 from .exploring import HOME, explore, refresh_all
 from .members import UNKNOWN

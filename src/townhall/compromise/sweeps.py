@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..compiling import compiled, kernel
+from ..jit.compiling import compiled, kernel
 
 Array = np.ndarray
 Moves = tuple[Array, Array, Array]

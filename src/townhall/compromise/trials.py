@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from ..compiling import compiled
+from ..jit.compiling import compiled
 from .members import UNKNOWN, Member, pack
 from .model import Model
 

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ..core.goals import Goal, Step
 from ..errors import InputError, TownhallError, WrongType
-from ..learning.goals import Goal, Step
 from ..learning.mind import BAD_OBSERVATION, BAD_REWARD, LARGEST_REWARD, NO_LEGAL_ACTION
 from ..learning.stepper import MASKED, OBSERVE, TERMINATED, TRUNCATED, Inbox
 from ..learning.tiles import HIGH, LARGEST, LOW, fits_grid

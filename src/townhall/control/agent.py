@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ..archives import Format
-from ..choice.arbiters import Arbiter
-from ..choice.explorers import Explorer
-from ..choice.step_sizes import StepSize
-from ..choice.streams import settle_seed
+from ..core.goals import Goal, Source, goals_of
 from ..errors import InputError, per_goal, unknown, whole
-from ..learning.goals import Goal, Source, goals_of
+from ..io.archives import Format
 from ..learning.settings import Settings
 from ..learning.tiles import fitted_grid, plain_grid
+from ..rules.arbiters import Arbiter
+from ..rules.explorers import Explorer
+from ..rules.step_sizes import StepSize
+from ..rules.streams import settle_seed
 from .actions import Actions
 from .brains import Recipe, suits_a_model
 from .designing import preferences_for

@@ -6,10 +6,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..archives import Arrays
-from ..choice.preferences import Preferences
+from ..core.goals import Source
+from ..core.preferences import Preferences
+from ..io.archives import Arrays
 from ..learning.design import Design
-from ..learning.goals import Source
 from ..learning.mind import MIXED
 from ..learning.population import Population
 from ..learning.reseating import reseated

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..choice.preferences import Preferences
 from ..compromise.contest import BANKS, Referee
 from ..compromise.roster import CHANCE, Roster
+from ..core.preferences import Preferences
+from ..envs.compiled import CompiledWorld
 from ..learning.design import Design
 from ..learning.lives import Lives, Watch
 from ..learning.mind import GOING, Lottery
@@ -17,7 +18,6 @@ from ..learning.reseating import reseated
 from ..learning.scores import Score
 from ..learning.settings import Settings
 from ..learning.stepper import OBSERVE, TERMINATED, TRUNCATED, Inbox, Stepper
-from ..worlds.compiled import CompiledWorld
 from .outcome import Findings, Outcome
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..choice.preferences import Preferences
+from ..core.goals import Goal
+from ..core.preferences import Preferences
 from ..errors import number, per_goal
 from ..learning.design import Design, Seat, Sense
-from ..learning.goals import Goal
 from ..learning.tiles import KIND, TILED, tilings_for
 from .actions import Actions
 from .observations import ObservationReader

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..showing import Shown
-from ..tables.text import printable
-from ..tables.writing import write_csv
+from ..core.showing import Shown
+from ..io.tables.text import printable
+from ..io.tables.writing import write_csv
 from .actions import Actions
 
 _HEADER = ("goal", "wanted", "did", "lost", "led")

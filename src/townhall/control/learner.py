@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ..archives import Arrays, part_of, within
-from ..choice.streams import new_stream
+from ..core.goals import Goal, Source, without_idle_views
 from ..errors import InputError
+from ..io.archives import Arrays, part_of, within
 from ..learning import snapshots
 from ..learning.design import Design
-from ..learning.goals import Goal, Source, without_idle_views
 from ..learning.mind import ARBITRATED, LED
 from ..learning.population import TICKET
 from ..learning.settings import Settings
 from ..learning.stepper import OBSERVE, Inbox
 from ..learning.tiles import fitted_grid, plain_grid
+from ..rules.streams import new_stream
 from .actions import Actions
 from .actor import NOTHING, Actor
 from .brains import Learner, Recipe, new_brain

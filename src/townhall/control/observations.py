@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from ..core.goals import Goal
 from ..errors import InputError, WrongType, unknown
 from ..learning.design import text_bits
-from ..learning.goals import Goal
 from ..learning.tiles import Feature
 from .rewards import packer
 

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from ..choice.preferences import Preferences
 from ..compromise.learner import ModelLearner
 from ..compromise.model import Model
 from ..compromise.solving import Solution, solve
 from ..compromise.stepping import step_kernel
+from ..core.preferences import Preferences
+from ..jit.lowlevel import Pinned
 from ..learning.addressing import has_room
 from ..learning.design import Design
 from ..learning.mind import FULL, Lottery
 from ..learning.population import AGENT, Population, reindexed
 from ..learning.settings import Settings
 from ..learning.stepper import MASKED, Inbox, Stepper
-from ..lowlevel import Pinned
 from .outcome import Findings, Outcome, Points
 
 

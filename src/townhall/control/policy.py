@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..choice.streams import settle_seed
-from ..learning.goals import Goal
+from ..core.goals import Goal
 from ..learning.population import Population
 from ..learning.stepper import Stepper
+from ..rules.streams import settle_seed
 from .actions import Actions
 from .actor import Actor
 from .explanation import Explanation

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ..archives import Arrays, Format
-from ..choice.arbiters import Arbiter
-from ..choice.streams import settle_seed
+from ..core.goals import Goal
 from ..errors import InputError
+from ..io.archives import Arrays, Format
 from ..learning.design import Design, Seat, Sense
-from ..learning.goals import Goal
 from ..learning.methods import BUILT_IN_ARBITERS
 from ..learning.population import Population
 from ..learning.settings import Settings
 from ..learning.tables import restore_tables, stored_tables
+from ..rules.arbiters import Arbiter
+from ..rules.streams import settle_seed
 from .actions import Actions
 from .observations import ObservationReader
 from .outcome import Findings

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ..core.goals import Goal, Source, Step
 from ..errors import InputError
-from ..learning.goals import Goal, Source, Step
 
 
 def packer(row: np.ndarray) -> Callable[..., None]:

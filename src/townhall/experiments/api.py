@@ -5,16 +5,16 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-from ..choice.arbiters import Arbiter
-from ..choice.explorers import Explorer
-from ..choice.step_sizes import StepSize
 from ..control.policy import Policy
 from ..control.policy_file import load
+from ..core.showing import recorded
+from ..envs.compiled import CompiledWorld
 from ..errors import InputError, WrongType
 from ..learning.methods import METHODS, Method, method_of
 from ..learning.settings import Settings
-from ..showing import recorded
-from ..worlds.compiled import CompiledWorld
+from ..rules.arbiters import Arbiter
+from ..rules.explorers import Explorer
+from ..rules.step_sizes import StepSize
 from .jobs import RunResult
 from .problem import Problem, as_environment
 from .results import Comparison, Run

@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from ..archives import Arrays, Format, part_of, within
-from ..choice.streams import settle_seed
 from ..control.outcome import Findings
 from ..control.policy import Policy
 from ..control.policy_file import put_together, taken_apart
 from ..errors import InputError
+from ..io.archives import Arrays, Format, part_of, within
+from ..io.storing import json_text, write_atomically
 from ..learning.scores import Score
-from ..storing import json_text, write_atomically
+from ..rules.streams import settle_seed
 from .jobs import RunResult, Watch
 
 CHECKPOINT = Format("checkpoint", 1)

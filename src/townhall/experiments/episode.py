@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..choice.streams import new_stream, settle_seed
 from ..control.explanation import Explanation
 from ..control.policy import Policy
 from ..control.policy_file import load
 from ..control.rewards import RewardReader
+from ..core.goals import Step
+from ..core.showing import Shown, recorded
+from ..envs.compiled import CompiledWorld
 from ..errors import WrongType, whole
-from ..learning.goals import Step
-from ..showing import Shown, recorded
-from ..tables.text import table_text
-from ..tables.writing import write_csv
-from ..worlds.compiled import CompiledWorld
+from ..io.tables.text import table_text
+from ..io.tables.writing import write_csv
+from ..rules.streams import new_stream, settle_seed
 from .api import pose
 from .problem import Problem, as_environment
 

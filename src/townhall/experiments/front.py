@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..choice.streams import settle_seed
 from ..control.designing import signs_of
 from ..control.outcome import Findings, Outcome, Points
 from ..control.policy import Policy
+from ..core.showing import Shown, recorded
 from ..errors import InputError
+from ..io.tables.text import table_text
+from ..io.tables.writing import write_csv
 from ..learning.population import Population
 from ..learning.settings import Settings
-from ..showing import Shown, recorded
-from ..tables.text import table_text
-from ..tables.writing import write_csv
+from ..rules.streams import settle_seed
 from .api import pose
 from .in_compiled import CompiledArena
 from .jobs import Job, Watch

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ..envs.compiled import CompiledWorld
 from ..learning.methods import METHODS, Method
-from ..worlds.compiled import CompiledWorld
 from .problem import Problem
 
 

@@ -8,6 +8,7 @@ from ..control.designing import design_for, signs_of
 from ..control.observations import ObservationReader
 from ..control.outcome import Findings, Outcome
 from ..control.policy import Policy
+from ..envs.compiled import CompiledWorld, no_mask
 from ..learning import snapshots
 from ..learning.design import Design
 from ..learning.lives import Lives
@@ -17,7 +18,6 @@ from ..learning.scores import Score
 from ..learning.scripted import live_by_hand
 from ..learning.settings import Settings
 from ..learning.tiles import Feature, plain_grid
-from ..worlds.compiled import CompiledWorld, no_mask
 from .jobs import Job, RunResult, Watch
 from .problem import Problem
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..choice.streams import new_stream
 from ..control.actor import Actor
 from ..control.brains import Recipe
 from ..control.designing import design_for
@@ -12,12 +11,13 @@ from ..control.learner import LearningActor
 from ..control.observations import ObservationReader
 from ..control.policy import Policy
 from ..control.rewards import RewardReader
-from ..learning.goals import Goal
+from ..core.goals import Goal
+from ..envs.environment import Environment
 from ..learning.population import SCORING_WORLD, WORLD, Population
 from ..learning.scores import Score
 from ..learning.settings import Settings
 from ..learning.tiles import plain_grid
-from ..worlds.environment import Environment
+from ..rules.streams import new_stream
 from .curves import Tallied
 from .jobs import Job, RunResult, Watch
 from .problem import Problem

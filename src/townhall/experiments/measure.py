@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..choice.preferences import Preferences
 from ..control.designing import signs_of
+from ..core.preferences import Preferences
+from ..core.scale import Scale
 from ..errors import number, per_goal
 from ..learning.scores import Score
 from .in_compiled import true_model
@@ -71,7 +72,7 @@ def measure_of(
     best, random = np.where(np.isnan(given), [best, random], signs * given)
     noise = np.hypot(*np.where(np.isnan(given), errors, 0))
     kinds = tuple(kind if np.isnan(figure) else "given" for figure in given[0])
-    scale = problem.preferences.scale(best, random, noise)
+    scale = Scale.of(best, random, problem.preferences, noise).divisor
     return Measure(signs * best + 0.0, signs * random + 0.0, signs * scale, kinds, episodic, problem.preferences)
 
 

@@ -18,8 +18,8 @@ from typing import Any
 
 import cloudpickle
 
+from ..envs.environment import Environment
 from ..errors import InputError
-from ..worlds.environment import Environment
 from .jobs import Task, Watch
 
 _PACKAGE = Path(__file__).parents[1]

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ..choice.preferences import Preferences
 from ..control.actions import Actions
 from ..control.designing import preferences_for
 from ..control.observations import FEW_STATES, ObservationReader, count_states, features_of_space
 from ..control.policy import Policy
+from ..core.goals import Goal, Source, goals_of, without_idle_views
+from ..core.preferences import Preferences
+from ..envs.compiled import CompiledWorld
+from ..envs.environment import Environment
+from ..envs.opening import open_world
+from ..envs.table import TableWorld
 from ..errors import InputError, WrongType, unknown
-from ..learning.goals import Goal, Source, goals_of, without_idle_views
-from ..worlds.compiled import CompiledWorld
-from ..worlds.environment import Environment
-from ..worlds.opening import open_world
-from ..worlds.table import TableWorld
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ class Problem:
 
 
 def as_environment(world: CompiledWorld) -> Environment:
-    from ..worlds.as_gymnasium import CompiledEnv
+    from ..envs.as_gymnasium import CompiledEnv
 
     maker = functools.partial(CompiledEnv, world)
     environment = Environment(maker(), maker, world.name)

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..control.outcome import Findings
 from ..control.policy import Policy
-from ..showing import Shown
-from ..tables.writing import write_csv
+from ..core.showing import Shown
+from ..io.tables.writing import write_csv
 from .jobs import RunResult
 from .measure import Measure
 from .problem import Problem

@@ -10,10 +10,10 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from ..envs.compiled import CompiledWorld
 from ..errors import InputError, whole
-from ..gpu import check_device
+from ..jit.gpu import check_device
 from ..learning.mind import MIXED
-from ..worlds.compiled import CompiledWorld
 from .checkpoints import Folder, run_kept
 from .in_compiled import CompiledArena
 from .in_gymnasium import GymnasiumArena

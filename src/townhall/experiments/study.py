@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..choice.streams import settle_seed
 from ..control.policy import Policy
+from ..envs.compiled import CompiledWorld
 from ..errors import whole
 from ..learning.mind import MIXED
 from ..learning.settings import MOST_STEPS, Settings
-from ..worlds.compiled import CompiledWorld
+from ..rules.streams import settle_seed
 from .checkpoints import Folder
 from .identity import identity_of, plain
 from .in_compiled import CompiledArena

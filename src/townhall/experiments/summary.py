@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..control.outcome import Findings
-from ..tables.text import table_text
+from ..io.tables.text import table_text
 from .results import Comparison, Estimate, MethodResult, Run
 from .tuning_results import tuning_tables
 

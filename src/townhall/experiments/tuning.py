@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
-from ..choice.arbiters import Arbiter
-from ..choice.explorers import Explorer
-from ..choice.step_sizes import StepSize
+from ..core.showing import recorded
+from ..envs.compiled import CompiledWorld
 from ..learning.methods import method_of
 from ..learning.settings import Settings
-from ..showing import recorded
-from ..worlds.compiled import CompiledWorld
+from ..rules.arbiters import Arbiter
+from ..rules.explorers import Explorer
+from ..rules.step_sizes import StepSize
 from .api import pose
 from .results import Estimate, MethodResult, Run
 from .running import Progress, Venue

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..choice.streams import new_stream
 from ..control.policy import Policy
+from ..envs.compiled import CompiledWorld
 from ..errors import InputError, WrongType, whole
 from ..learning.methods import Method, method_of
 from ..learning.mind import MIXED
 from ..learning.settings import Settings
-from ..worlds.compiled import CompiledWorld
+from ..rules.streams import new_stream
 from .jobs import Job, RunResult
 from .measure import Measure
 from .problem import Problem

@@ -8,12 +8,12 @@ import numpy as np
 from ..control.designing import signs_of
 from ..control.learner import reward_reader
 from ..control.policy import Frozen, Policy
+from ..envs.compiled import CompiledWorld
 from ..learning.lives import Lives
 from ..learning.mind import LED, Lottery, Mind
 from ..learning.population import AGENT, WORLD, Population
 from ..learning.scores import Score
 from ..learning.settings import Settings
-from ..worlds.compiled import CompiledWorld
 from .in_compiled import CompiledArena
 from .in_gymnasium import Episodes, GymnasiumArena
 from .jobs import Job, Watch

@@ -6,8 +6,8 @@ row. Otherwise they are random 64-bit numbers, and a hash table gives out rows a
 
 import numpy as np
 
-from ..choice.streams import scramble
-from ..compiling import compiled
+from ..jit.compiling import compiled
+from ..rules.streams import scramble
 from .mind import Array, Desk, Mind, Rules
 
 _TILING_SALT = np.uint64(0xD6E8FEB86659FD93)

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numba
 
-from ..compiling import kernel
-from ..inlining import ShortLoopCompiler, UnrolledCompiler
-from ..lowlevel import on_stack
-from ..worlds.compiled import CompiledWorld
+from ..envs.compiled import CompiledWorld
+from ..jit.compiling import kernel
+from ..jit.inlining import ShortLoopCompiler, UnrolledCompiler
+from ..jit.lowlevel import on_stack
 from .living import Bodies, body_of
 from .mind import DONE, GOING, Array, Desk, Mind, Rules, one
 from .population import Population

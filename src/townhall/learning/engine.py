@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ..choice.arbiters import collective, suggest
-from ..choice.explorers import allowed
-from ..choice.ties import pick_top
-from ..compiling import compiled
+from ..jit.compiling import compiled
+from ..rules.arbiters import collective, suggest
+from ..rules.explorers import allowed
+from ..rules.ties import pick_top
 from .addressing import remember_mask
 from .leading import elect, learn_leading
 from .mind import LARGEST_REWARD, LED, MIXED, Desk, Mind, Rules

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
-from .. import gpu
-from ..compiling import compiled
+from ..envs.compiled import CompiledWorld
 from ..errors import InputError
-from ..gpu import local_array
-from ..worlds.compiled import CompiledWorld
+from ..jit import gpu
+from ..jit.compiling import compiled
+from ..jit.gpu import local_array
 from .living import Bodies, Body
 from .mind import GOING, RUN, TALLY, VOICE, Array, Mind, one
 from .population import Population

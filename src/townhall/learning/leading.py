@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from ..choice.explorers import scheduled, softmax_draw
-from ..choice.step_sizes import step_size_at
-from ..choice.streams import uniform
-from ..choice.ties import larger, pick_top
-from ..compiling import compiled
+from ..jit.compiling import compiled
+from ..rules.explorers import scheduled, softmax_draw
+from ..rules.step_sizes import step_size_at
+from ..rules.streams import uniform
+from ..rules.ties import larger, pick_top
 from .addressing import tilings_of
 from .mind import Desk, Mind, Rules
 

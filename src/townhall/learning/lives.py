@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..envs.compiled import CompiledWorld
 from ..errors import InputError
-from ..worlds.compiled import CompiledWorld
 from .cpu_loop import loop_for
 from .living import Bodies
 from .mind import BAD_ACTION, BAD_OBSERVATION, BAD_REWARD, DONE, FULL, GOING, LARGEST_REWARD

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiling import compiled
+from ..jit.compiling import compiled
 from .addressing import has_room, locate, some_legal
 from .engine import Rule, begin_step, choose, end_step, learn, rewards_are_sound
 from .mind import (

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from ..choice.arbiters import ARBITERS, Arbiter
-from ..compiling import compiled
 from ..errors import WrongType, unknown
+from ..jit.compiling import compiled
+from ..rules.arbiters import ARBITERS, Arbiter
 from . import leading
 from .mind import ARBITRATED, LED, MIXED, Array
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiling import compiled
+from ..jit.compiling import compiled
 
 Array = np.ndarray
 

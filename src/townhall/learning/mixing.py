@@ -2,10 +2,10 @@
 
 import math
 
-from ..choice.arbiters import rule_out
-from ..choice.explorers import allowed
-from ..choice.streams import uniform
-from ..compiling import compiled
+from ..jit.compiling import compiled
+from ..rules.arbiters import rule_out
+from ..rules.explorers import allowed
+from ..rules.streams import uniform
 from .mind import Desk, Mind
 
 _GOLDEN = (math.sqrt(5) - 1) / 2

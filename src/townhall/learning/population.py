@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..choice.explorers import epsilon_greedy, softmax
-from ..choice.step_sizes import step_size_terms
-from ..choice.streams import fraction, run_streams
-from ..compiling import kernel
 from ..errors import InputError
-from ..lowlevel import aligned_zeros
+from ..jit.compiling import kernel
+from ..jit.lowlevel import aligned_zeros
+from ..rules.explorers import epsilon_greedy, softmax
+from ..rules.step_sizes import step_size_terms
+from ..rules.streams import fraction, run_streams
 from .addressing import slot_of
 from .design import Design, Seat
 from .methods import BUILT_IN_ARBITERS

@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from ..compiling import compiled, edition, kernel
+from ..jit.compiling import compiled, edition, kernel
 from .engine import Rule
 from .lives import Lives
 from .living import Body, body_of

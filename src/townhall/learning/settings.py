@@ -4,10 +4,10 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
-from ..choice.arbiters import Arbiter
-from ..choice.explorers import EpsilonGreedy, Explorer
-from ..choice.step_sizes import Polynomial, StepSize, step_size_terms
 from ..errors import InputError, WrongType, number, unknown, whole
+from ..rules.arbiters import Arbiter
+from ..rules.explorers import EpsilonGreedy, Explorer
+from ..rules.step_sizes import Polynomial, StepSize, step_size_terms
 from .methods import Method, method_of
 
 MOST_STEPS = 10**13

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..archives import Arrays, part_of, within
+from ..io.archives import Arrays, part_of, within
 from .lives import Lives
 from .mind import Lottery, Mind
 from .population import Population

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from ..compiling import compiled, edition, kernel, one_of
-from ..inlining import ShortLoopCompiler
-from ..lowlevel import Pinned, unpin
+from ..jit.compiling import compiled, edition, kernel, one_of
+from ..jit.inlining import ShortLoopCompiler
+from ..jit.lowlevel import Pinned, unpin
 from .addressing import has_room, locate, recall_mask, some_legal, tilings_of
 from .engine import Rule, begin_step, choose, end_step, learn, rewards_are_sound
 from .mind import BAD_ACTION, BAD_OBSERVATION, BAD_REWARD, FULL, GOING, NO_LEGAL_ACTION, Array, Desk, Mind, Rules, one

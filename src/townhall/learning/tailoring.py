@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiling import compiled, edition, one_of
-from ..worlds.compiled import CompiledWorld
+from ..envs.compiled import CompiledWorld
+from ..jit.compiling import compiled, edition, one_of
 from .engine import Rule
 from .living import life
 from .mind import Desk, Rules

@@ -1,6 +1,6 @@
 """Counting what each goal gets: discounted returns where episodes end, and reward per step where they do not."""
 
-from ..compiling import compiled
+from ..jit.compiling import compiled
 from .mind import Desk, Mind
 
 

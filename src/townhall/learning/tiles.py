@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..compiling import compiled
+from ..jit.compiling import compiled
 from .mind import Array
 
 # A grid has a row per feature: cell = floor(clip(x, LOW, HIGH) × SCALE + SHIFT), moved a little in each tiling.

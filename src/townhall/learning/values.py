@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..choice.arbiters import find_best
-from ..choice.step_sizes import step_size_at
-from ..choice.ties import larger
-from ..compiling import compiled
+from ..jit.compiling import compiled
+from ..rules.arbiters import find_best
+from ..rules.step_sizes import step_size_at
+from ..rules.ties import larger
 from .addressing import tilings_of
 from .mind import Array, Desk, Mind, Rules
 

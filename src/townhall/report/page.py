@@ -4,14 +4,15 @@ import functools
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
-from ..calls import Call
-from ..storing import write_atomically
-from ..tables.text import printable
+from ..core.calls import Call
+from ..io.storing import write_atomically
+from ..io.tables.text import printable
 from . import style
-from .parts import View
+from .views import view_of
 
 
 @functools.cache
@@ -28,7 +29,8 @@ def _templates() -> jinja2.Environment:
     return templates
 
 
-def write_page(view: View, path: str | PathLike[str], command: str | None, call: Call | None) -> Path:
+def write_page(result: Any, path: str | PathLike[str], command: str | None, call: Call | None) -> Path:
+    view = view_of(result)
     repeat = command or (call and call.source(view.settings["seed"]))
     page = _templates().get_template("page.html")
     text = page.render(view=view, sections=view.sections(), repeat=repeat, version=version("townhall"))
@@ -36,5 +38,5 @@ def write_page(view: View, path: str | PathLike[str], command: str | None, call:
     return Path(path)
 
 
-def notebook_html(view: View) -> str:
-    return _templates().get_template("notebook.html").render(view=view)
+def notebook_html(result: Any) -> str:
+    return _templates().get_template("notebook.html").render(view=view_of(result))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..tables.text import printable
+from ..io.tables.text import printable
 
 # Okabe and Ito's colours, with their yellow darkened to show on white. There are seven shapes, so pairs rarely repeat.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8F8500", "#3B3B3B")

@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ..bandits.curves import MEASURES, Comparison
 from ..errors import unknown
-from ..storing import write_atomically
+from ..io.storing import write_atomically
 from .style import colour, label
 
 FORMATS = ("png", "svg", "pdf")

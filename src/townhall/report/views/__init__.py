@@ -5,8 +5,8 @@ from typing import Any
 from ...bandits import curves
 from ...bandits.replay import Replay
 from ...bandits.status import Status
-from ...choice.deciding.results import Decision, Decisions
 from ...control.explanation import Explanation
+from ...decisions.results import Decision, Decisions
 from ...experiments.episode import Episode
 from ...experiments.front import Front
 from ...experiments.results import Comparison, Run

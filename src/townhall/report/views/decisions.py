@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ...choice.deciding.results import LEADING, Decision, Decisions, figure, listed
 from ...control.explanation import Explanation
+from ...decisions.results import LEADING, Decision, Decisions, figure, listed
 from ...experiments.episode import Episode
 from .. import charts
 from ..parts import Chart, Section, Table, View

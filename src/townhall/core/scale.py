@@ -1,0 +1,77 @@
+"""The one measure of unhappiness."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .preferences import Preferences
+
+_ROUNDING = 1e-11  # of a return's size: sums of this many steps cannot be trusted any further
+_TIE_DIGITS = 8  # of unhappiness, beyond which two policies rank as equal
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """A goal's unhappiness is (best − got) / `divisor`: 0 is all that it could want, and 1 no better than chance.
+
+    The divisor is best − random, but never below the goal's tolerance. It is infinite for a goal that is left out.
+    Arrays of returns end in an axis over goals. Higher is better, except after `in_own_units`.
+    """
+
+    best: np.ndarray
+    random: np.ndarray
+    divisor: np.ndarray
+    preferences: Preferences
+
+    @classmethod
+    def of(
+        cls,
+        best: ArrayLike,
+        random: ArrayLike,
+        preferences: Preferences,
+        noise: ArrayLike = 0.0,
+        default_tolerances: ArrayLike = 0.0,
+    ) -> "Scale":
+        """A goal whose best is no more than `noise` above random is left out."""
+        best, random = np.asarray(best, float), np.asarray(random, float)
+        span = best - random
+        tolerances = np.where(np.isnan(preferences.tolerances), default_tolerances, preferences.tolerances)
+        counts = span > np.maximum(noise, _ROUNDING * np.abs(random))
+        return cls(best, random, np.where(counts, np.maximum(span, tolerances), np.inf), preferences)
+
+    @property
+    def counted(self) -> np.ndarray:
+        """Which goals are not left out."""
+        return np.isfinite(self.divisor)
+
+    def in_own_units(self, signs: np.ndarray) -> "Scale":
+        """For returns in which a cost, whose sign is −1, is not negated. Its divisor is then negative."""
+        return replace(
+            self, best=signs * self.best + 0.0, random=signs * self.random + 0.0, divisor=signs * self.divisor
+        )
+
+    def unhappiness(self, returns: ArrayLike) -> np.ndarray:
+        return (self.best - returns) / self.divisor + 0.0  # never −0
+
+    def weighted(self, returns: ArrayLike) -> np.ndarray:
+        """Unhappiness times priority, whose maximum the compromise makes least."""
+        return self.preferences.priorities * self.unhappiness(returns)
+
+    def worst(self, returns: ArrayLike) -> Any:
+        """The highest `weighted` unhappiness among the goals that count; 0 if none does."""
+        weighted = self.weighted(returns)
+        return weighted[..., self.counted].max(axis=-1) if self.counted.any() else weighted.max(axis=-1)
+
+    def units(self, returns: np.ndarray) -> np.ndarray:
+        """A finite divisor for every goal, from `returns[policy, goal]` where it has none: its floor still counts."""
+        size = np.abs(returns).max(axis=0)
+        return np.where(self.counted, self.divisor, np.where(size > 0, size, 1.0))
+
+    def ranking(self, returns: np.ndarray) -> np.ndarray:
+        """The rows of `returns`, best first: by how far they miss the floors, then by worst and summed unhappiness."""
+        short = np.maximum(self.preferences.floors - returns, 0) / self.units(returns)
+        losses = self.weighted(returns)
+        keys = [losses.sum(axis=1), losses.max(axis=1), short.sum(axis=1), short.max(axis=1)]
+        return np.lexsort(np.round(keys, _TIE_DIGITS))

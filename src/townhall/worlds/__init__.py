@@ -1,1 +1,0 @@
-"""The worlds that goals live in."""
