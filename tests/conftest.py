@@ -1,7 +1,13 @@
 import random
 import secrets
+import signal
 
 import pytest
+
+
+def pytest_configure():
+    """A shell starts a background job with Ctrl-C ignored, which the tests and their subprocesses would inherit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

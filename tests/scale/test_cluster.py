@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+import uuid
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
@@ -17,7 +18,7 @@ from scale.scale_worlds import corridor, figures, random_table
 
 import townhall as th
 from townhall.cli.app import main
-from townhall.experiments import cluster, parcels
+from townhall.experiments.executors import cluster, versions
 
 distributed = pytest.importorskip("distributed")
 
@@ -110,9 +111,33 @@ def test_a_worker_with_another_version_is_refused(tmp_path):
 
 
 def test_so_is_one_with_other_source(address, monkeypatch):
-    monkeypatch.setattr(parcels, "edition", lambda: "edited")
+    monkeypatch.setitem(versions.versions(), "townhall source", "edited")
     with pytest.raises(th.InputError, match="but this program has edited"):
         figures(random_table(), cluster=address)
+
+
+def test_so_is_one_with_another_python_at_the_start_or_when_it_joins_later(address, monkeypatch):
+    monkeypatch.setitem(versions.versions(), "Python", "3.99")
+    with pytest.raises(th.InputError, match=r"The worker tcp:.* has Python 3\.\d+, but this program has 3\.99"):
+        figures(random_table(), cluster=address)
+    monkeypatch.setattr(cluster, "_check_workers", lambda on_each_worker: None)
+    with pytest.raises(th.InputError, match=r"A worker has Python 3\.\d+, but this program has 3\.99"):
+        figures(random_table(), cluster=address)
+
+
+def test_a_worker_closes_the_environments_that_it_makes(address, tmp_path):
+    class Simulator(Corridor):
+        def __init__(self):
+            super().__init__()
+            self.file = tmp_path / f"{os.getpid()}-{uuid.uuid4()}"
+            self.file.write_text("running")
+
+        def close(self):
+            self.file.write_text("closed")
+
+    figures(Simulator, cluster=address)
+    on_workers = [file.read_text() for file in tmp_path.iterdir() if not file.name.startswith(f"{os.getpid()}-")]
+    assert set(on_workers) == {"closed"}
 
 
 def test_a_closed_port_and_an_empty_cluster_are_explained(monkeypatch):

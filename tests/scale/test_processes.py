@@ -1,5 +1,7 @@
+import importlib
 import os
 import signal
+import site
 import subprocess
 import sys
 import threading
@@ -14,14 +16,14 @@ from scale.scale_envs import Corridor, processes_in
 from scale.scale_worlds import figures
 
 import townhall as th
-from townhall.experiments import processes
+from townhall.experiments.executors import processes
 
 
 @pytest.fixture
 def eager(monkeypatch):
     """Any job counts as long."""
-    monkeypatch.setattr(processes, "SECONDS_PER_HELPER", 1e-9)
-    monkeypatch.setattr(processes, "_SECONDS_BETWEEN_CHECKS", 1e-9)
+    monkeypatch.setattr(processes, "SECONDS_PER_WORKER", 1e-9)
+    monkeypatch.setattr(processes, "SECONDS_BETWEEN_POLLS", 1e-9)
 
 
 def test_a_short_job_starts_no_process(tmp_path):
@@ -29,13 +31,13 @@ def test_a_short_job_starts_no_process(tmp_path):
     assert processes_in(tmp_path) == {os.getpid()}
 
 
-def test_helpers_give_the_same_results_for_lambdas_and_ids_of_this_process(eager, tmp_path, monkeypatch):
+def test_workers_give_the_same_results_for_lambdas_and_ids_of_this_process(eager, tmp_path, monkeypatch):
     entry = gymnasium.envs.registration.EnvSpec("Corridor-v0", "scale.scale_envs:Corridor", kwargs={"folder": tmp_path})
     monkeypatch.setitem(gymnasium.registry, entry.id, entry)
     goals, shares = [th.Goal("left", reward=lambda step: float(step.next_observation == 0)), "right"], []
     shared = figures("Corridor-v0", goals=goals, workers=2, progress=shares.append)
-    [helper] = processes_in(tmp_path) - {os.getpid()}
-    assert not psutil.pid_exists(helper)
+    [worker] = processes_in(tmp_path) - {os.getpid()}
+    assert not psutil.pid_exists(worker)
     assert shares == sorted(shares) and shares[-1] > 0.99
     assert shared == figures("Corridor-v0", goals=goals, workers=1)
 
@@ -54,11 +56,25 @@ def test_what_cannot_be_pickled_stays_here(eager, tmp_path):
     assert processes_in(tmp_path) == {os.getpid()}
 
 
-def test_a_helper_that_dies_costs_only_time(eager):
+def test_a_worker_that_dies_costs_only_time(eager):
     home = os.getpid()
     assert figures(lambda: Corridor() if os.getpid() == home else os._exit(1), workers=2) == figures(
         Corridor, workers=1
     )
+
+
+def test_a_library_that_a_pth_file_adds_is_imported_and_not_copied(eager, tmp_path, monkeypatch):
+    """Its lock could not be pickled, which would keep the job in this process."""
+    for folder in "overlay/locking-1.dist-info", "site", "seen":
+        (tmp_path / folder).mkdir(parents=True)
+    library = "import threading\nLOCK = threading.Lock()\ndef guarded(env):\n    return LOCK and env\n"
+    (tmp_path / "overlay/locking.py").write_text(library)
+    (tmp_path / "site/overlay.pth").write_text(str(tmp_path / "overlay"))
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    site.addsitedir(tmp_path / "site")
+    guarded = importlib.import_module("locking").guarded
+    figures(lambda: guarded(Corridor(tmp_path / "seen")), workers=2)
+    assert len(processes_in(tmp_path / "seen")) == 2
 
 
 SCRIPT = """
@@ -72,7 +88,7 @@ th.compare(lambda: Corridor({folder!r}, pause=0.002), ["collective"], seeds=2, s
 @pytest.mark.parametrize(
     "end", [lambda pid: os.killpg(pid, signal.SIGINT), lambda pid: os.kill(pid, signal.SIGKILL)], ids=["ctrl-c", "kill"]
 )
-def test_no_helper_outlives_a_script_that_has_no_main_guard(tmp_path, end):
+def test_no_worker_outlives_a_script_that_has_no_main_guard(tmp_path, end):
     (folder := tmp_path / "seen").mkdir()
     (script := tmp_path / "script.py").write_text(SCRIPT.format(folder=str(folder)))
     variables = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}

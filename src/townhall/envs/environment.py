@@ -56,6 +56,7 @@ class Environment:
         inner = getattr(env, "unwrapped", env)
         spec = getattr(env, "spec", None)
         self.name: str = name or getattr(spec, "id", None) or type(inner).__name__
+        self.id: str = getattr(spec, "id", "")
         self.family: str = getattr(spec, "name", "")
         self.given_arguments = dict(arguments or {})  # that `maker` uses
         self._spec_arguments = getattr(spec, "kwargs", {})
@@ -75,6 +76,20 @@ class Environment:
         if self._env is None and self.maker:
             self._env = self.maker()
         return self._env
+
+    def can_be_remade(self) -> bool:
+        """Whether `maker` really builds a new one each time."""
+        another = self.maker() if self.maker else self.env
+        if another is not self.env and hasattr(another, "close"):
+            another.close()
+        return another is not self.env
+
+    def close(self) -> None:
+        """Close the environment, unless it is the user's own object. It is made again when it is next used."""
+        if self.maker and self._env is not None:
+            env, self._env = self._env, None
+            if hasattr(env, "close"):
+                env.close()
 
     def goal_names(self, reward: Any) -> tuple[str, ...]:
         """For an environment that pays rewards like this one."""

@@ -1,13 +1,13 @@
 """A job is some runs of one method: learning, and then scoring. It holds all that a worker needs."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..control.outcome import Findings
 from ..control.policy import Policy
+from ..core.progress import Watch as Watch
 from ..learning.scores import Score
 from ..learning.settings import Settings
 from .problem import Problem
@@ -17,17 +17,6 @@ if TYPE_CHECKING:
     from .checkpoints import Slot
 
 CURVE_POINTS = 20
-Watch = Callable[[int], None]  # told how many more steps are done; it stops the work by raising
-
-
-class Task(Protocol):
-    """A piece of work that can run anywhere. `work` is in steps."""
-
-    @property
-    def problem(self) -> Problem: ...
-
-    @property
-    def work(self) -> int: ...
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,6 @@ import math
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -15,9 +13,11 @@ from ..errors import InputError, whole
 from ..jit.gpu import check_device
 from ..learning.mind import MIXED
 from .checkpoints import Folder, run_kept
+from .executors.tasks import Task
+from .executors.threads import map_on_threads
 from .in_compiled import CompiledArena
 from .in_gymnasium import GymnasiumArena
-from .jobs import Job, RunResult, Task, Watch
+from .jobs import Job, RunResult, Watch
 from .problem import Problem
 
 Progress = Callable[[float], None]  # told the share that is done
@@ -69,7 +69,7 @@ class Venue:
         local = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         if self._remote is None:
             return given or local
-        from .cluster import survey
+        from .executors.cluster import survey
 
         return survey(self._remote) or given or local
 
@@ -110,51 +110,22 @@ class Venue:
                     self.progress(min(done / total, 1))
 
         if self._remote is not None:
-            from .cluster import map_on
+            from .executors.cluster import map_on_cluster
 
-            return map_on(self._remote, function, tasks, watch)
+            return map_on_cluster(self._remote, function, tasks, watch)
         if tasks and isinstance(tasks[0].problem.world, CompiledWorld):
-            return _map_on_threads(function, tasks, cores, self.device, watch)
+            return map_on_threads(function, tasks, cores, self.device, watch)
         if min(cores, len(tasks)) <= 1:
             return [function(task, watch) for task in tasks]
-        from .processes import map_with_helpers
+        from .executors.processes import map_on_processes
 
-        return map_with_helpers(function, tasks, cores, watch)
+        return map_on_processes(function, tasks, cores, watch)
 
     def _placed(self, job: Job) -> Job:
         """The compromise solves between short stretches of a single run, which would leave a GPU idle."""
         if job.loop == "cuda" and job.settings.method.family == MIXED:
             return replace(job, loop=Venue().loop(job.problem, job.steps, len(job.runs), 1))
         return job
-
-
-def _map_on_threads(
-    function: Callable[[Any, Watch], Result], tasks: Sequence[Task], cores: int, device: str, watch: Watch
-) -> list[Result]:
-    pool, stop = ThreadPoolExecutor(cores), threading.Event()
-    gpu_tasks = threading.Semaphore(2)  # they are large: one is on the card, and one is being laid out
-
-    def watch_or_stop(steps: int) -> None:
-        if stop.is_set():
-            raise CancelledError
-        watch(steps)
-
-    def run(task: Any) -> Result:
-        with gpu_tasks if getattr(task, "loop", device) == "cuda" else nullcontext():
-            watch_or_stop(0)
-            return function(task, watch_or_stop)
-
-    try:
-        futures = [pool.submit(run, task) for task in tasks]
-        pending = set(futures)
-        while pending:  # a time-out lets Ctrl-C through on every platform
-            finished, pending = wait(pending, 0.2, FIRST_EXCEPTION)
-            for future in finished:
-                future.result()
-        return [future.result() for future in futures]
-    finally:
-        stop.set()
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def batches(job: Job, workers: int) -> list[Job]:

@@ -1,7 +1,7 @@
 """Running tasks on a Dask cluster, or through any other `concurrent.futures.Executor`."""
 
 import logging
-import pickle
+import platform
 import re
 import warnings
 from collections import deque
@@ -9,11 +9,15 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
 from contextlib import closing, contextmanager
 from importlib import metadata
-from typing import Any
+from typing import Any, TypeVar
 
-from ..errors import InputError, WrongType
-from . import parcels
-from .jobs import Task, Watch
+from ...core.progress import Watch
+from ...errors import InputError, WrongType
+from . import pickling
+from .tasks import Task, must_run_here
+from .versions import check_versions, versions
+
+Result = TypeVar("Result")
 
 SECONDS_TO_CONNECT, SECONDS_FOR_A_WORKER = 5, 20
 _BYTES_UNDER_WAY = 100e6  # each task carries its world, which can be a large table
@@ -22,7 +26,7 @@ _BYTES_UNDER_WAY = 100e6  # each task carries its world, which can be a large ta
 def survey(cluster: Any) -> int | None:
     """Check that the cluster can take work, and return its number of threads, where that is known."""
     if isinstance(cluster, Executor):
-        _check_versions(lambda *call: {"of the executor": cluster.submit(*call).result()})
+        _check_workers(lambda *call: {"of the executor": cluster.submit(*call).result()})
         return None
     with _client(cluster) as client:
         try:
@@ -30,52 +34,52 @@ def survey(cluster: Any) -> int | None:
         except TimeoutError:
             address = client.scheduler.address
             raise InputError(f"The cluster has no workers. Start some with: dask worker {address}") from None
-        _check_versions(client.run)
+        _check_workers(client.run)
         return sum(client.nthreads().values())
 
 
-def map_on(cluster: Any, function: Callable[[Any, Watch], Any], tasks: Sequence[Task], watch: Watch) -> list[Any]:
-    if tasks and not parcels.can_travel(tasks[0].problem.world):
+def map_on_cluster(
+    cluster: Any, function: Callable[[Any, Watch], Result], tasks: Sequence[Task], watch: Watch
+) -> list[Result]:
+    if tasks and must_run_here(tasks[0]):
         raise InputError(
             "Workers must make their own environments, since a copy can lose its state. "
             "In place of the object, give its id or a function that makes a new one."
         )
     if isinstance(cluster, Executor):
-        return _map_through(cluster, function, tasks, watch)
+        return _map_on_executor(cluster, function, tasks, watch)
     from distributed import KilledWorker
 
     with _client(cluster) as client:
         try:
-            return _map_through(client.get_executor(pure=False), function, tasks, watch)
+            return _map_on_executor(client.get_executor(pure=False), function, tasks, watch)
         except KilledWorker:
             raise InputError("Several workers died on the same task. They may need more memory.") from None
         except CancelledError:
             raise InputError("The cluster dropped the job: its scheduler has stopped, or was restarted.") from None
 
 
-def _map_through(
+def _map_on_executor(
     executor: Executor, function: Callable[[Any, Watch], Any], tasks: Sequence[Task], watch: Watch
 ) -> list[Any]:
-    waiting, results, under_way = deque(range(len(tasks))), {}, 0
+    queue, results, under_way = deque(range(len(tasks))), {}, 0
     sent: dict[Future[bytes], tuple[int, int]] = {}
     try:
-        while waiting or sent:
-            while waiting and under_way < _BYTES_UNDER_WAY:
-                parcel = parcels.pack(function, tasks[waiting[0]])
-                sent[executor.submit(parcels.work_on, parcels.edition(), parcel)] = waiting[0], len(parcel)
-                under_way += len(parcel)
-                waiting.popleft()
+        while queue or sent:
+            while queue and under_way < _BYTES_UNDER_WAY:
+                future, size = pickling.submit(executor, function, tasks[queue[0]])
+                sent[future], under_way = (queue.popleft(), size), under_way + size
             for future in wait(sent, 0.2, FIRST_COMPLETED).done:  # a time-out lets Ctrl-C through on every platform
-                number, size = sent.pop(future)
-                results[number], under_way = pickle.loads(future.result()), under_way - size
-                watch(tasks[number].work)
+                index, size = sent.pop(future)
+                results[index], under_way = pickling.loads(future.result()), under_way - size
+                watch(tasks[index].work)
     except BrokenExecutor:  # unlike Dask, such a pool does not outlive the death of a worker
         warnings.warn("The executor has broken down, so the rest of the job runs in this process.", stacklevel=1)
-        results |= {number: function(task, watch) for number, task in enumerate(tasks) if number not in results}
+        results |= {index: function(task, watch) for index, task in enumerate(tasks) if index not in results}
     finally:
         for future in sent:
             future.cancel()
-    return [results[number] for number in range(len(tasks))]
+    return [results[index] for index in range(len(tasks))]
 
 
 @contextmanager
@@ -103,16 +107,14 @@ def _client(cluster: Any) -> Iterator[Any]:
         yield client
 
 
-def _check_versions(on_each_worker: Callable[..., dict[str, Any]]) -> None:
-    """First with the standard library alone, since another version may lack this module."""
-    ours = metadata.version("townhall")
+def _check_workers(on_each_worker: Callable[..., dict[str, Any]]) -> None:
+    """With the standard library alone, since a worker that differs may be unable to import this module."""
+    for worker, (major, minor, _) in on_each_worker(platform.python_version_tuple).items():
+        check_versions(f"The worker {worker}", {"Python": f"{major}.{minor}"}, versions())
     try:
-        versions = on_each_worker(metadata.version, "townhall")
+        installed = on_each_worker(metadata.version, "townhall")
     except metadata.PackageNotFoundError:
+        ours = metadata.version("townhall")
         raise InputError(f"A worker does not have townhall. Install version {ours} on every one.") from None
-    for worker, version in versions.items():
-        if version != ours:
-            raise InputError(
-                f"The worker {worker} has townhall version {version}, but this program has {ours}. "
-                "Install the same on both."
-            )
+    for worker, version in installed.items():
+        check_versions(f"The worker {worker}", {"townhall version": version}, versions())
