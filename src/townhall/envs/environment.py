@@ -1,41 +1,14 @@
-"""A Gymnasium environment, and what its goals and actions are called."""
+"""A Gymnasium environment, what is known about it, and how to make another like it."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ..errors import WrongType
-
-_GOAL_NAMES = {
-    "deep-sea-treasure.*": ("treasure", "time"),
-    "resource-gathering": ("enemy", "gold", "gem"),
-    "fruit-tree": ("protein", "carbs", "fats", "vitamins", "minerals", "water"),
-    "fishwood": ("fish", "wood"),
-    "four-room": ("blue squares", "green triangles", "red circles"),
-    "breakable-bottles": ("time", "delivery", "litter"),
-    "minecart.*": ("ore 1", "ore 2", "fuel"),
-    "mo-mountaincar": ("time", "reverse", "forward"),
-    "mo-mountaincar-3d": ("time", "move", "speed"),
-    "mo-mountaincar-timemove": ("time", "move"),
-    "mo-mountaincar-timespeed": ("time", "speed"),
-    "mo-lunar-lander": ("landing", "shaping", "main engine", "side engines"),
-}
-_ACTION_NAMES = {
-    "deep-sea-treasure.*|resource-gathering": ("up", "down", "left", "right"),
-    "fruit-tree": ("left", "right"),
-    "fishwood": ("go fishing", "go to the woods"),
-    "four-room": ("left", "up", "right", "down"),
-    "breakable-bottles": ("left", "right", "pick up"),
-    "minecart.*": ("mine", "left", "right", "accelerate", "brake", "wait"),
-    "mo-mountaincar.*|MountainCar": ("push left", "coast", "push right"),
-    "mo-lunar-lander|LunarLander": ("drift", "left engine", "main engine", "right engine"),
-    "FrozenLake.*": ("left", "down", "right", "up"),
-    "CliffWalking.*": ("up", "right", "down", "left"),
-    "Taxi": ("south", "north", "east", "west", "pick up", "drop off"),
-    "CartPole": ("push left", "push right"),
-}
+from .masks import with_mask_in_info
+from .names import action_names_of, goal_names_of
+from .wrappers import time_limit
 
 
 class Environment:
@@ -48,24 +21,21 @@ class Environment:
         name: str | None = None,
         arguments: Mapping[str, Any] | None = None,
     ) -> None:
-        if not all(hasattr(env, part) for part in ("reset", "step", "action_space", "observation_space")):
-            raise WrongType(f"{env!r} is no Gymnasium environment: it needs reset, step and its two spaces.")
-        if hasattr(env, "num_envs"):
-            raise WrongType("Give one environment, not a vector of them: runs are spread over cores for you.")
-        self._env, self.maker = env, maker
+        self._made, self._env, self.maker = env, None, maker
+        if fault := _fault_of(env):
+            self.close()
+            raise WrongType(fault)
         inner = getattr(env, "unwrapped", env)
         spec = getattr(env, "spec", None)
-        self.name: str = name or getattr(spec, "id", None) or type(inner).__name__
         self.id: str = getattr(spec, "id", "")
+        self.name: str = name or self.id or type(inner).__name__
         self.family: str = getattr(spec, "name", "")
         self.given_arguments = dict(arguments or {})  # that `maker` uses
         self._spec_arguments = getattr(spec, "kwargs", {})
-        self.max_steps: int | None = getattr(spec, "max_episode_steps", None)
+        self.max_steps = time_limit(env)
         self.action_space, self.observation_space = env.action_space, env.observation_space
         self.scored: bool = getattr(getattr(inner, "world", None), "scored", False)
-        self._own_names = tuple(getattr(inner, "goal_names", ()))
-        known = next((names for pattern, names in _ACTION_NAMES.items() if re.fullmatch(pattern, self.family)), ())
-        self.action_names = tuple(map(str, getattr(inner, "action_names", known)))
+        self._goal_names, self.action_names = goal_names_of(env), action_names_of(env)
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -73,33 +43,58 @@ class Environment:
 
     @property
     def env(self) -> Any:
-        if self._env is None and self.maker:
-            self._env = self.maker()
+        """The environment to step. Its legal actions are in `info["action_mask"]`, wherever it keeps them itself."""
+        if self._env is None:
+            self._env = with_mask_in_info(self._as_made())
         return self._env
-
-    def can_be_remade(self) -> bool:
-        """Whether `maker` really builds a new one each time."""
-        another = self.maker() if self.maker else self.env
-        if another is not self.env and hasattr(another, "close"):
-            another.close()
-        return another is not self.env
-
-    def close(self) -> None:
-        """Close the environment, unless it is the user's own object. It is made again when it is next used."""
-        if self.maker and self._env is not None:
-            env, self._env = self._env, None
-            if hasattr(env, "close"):
-                env.close()
 
     def goal_names(self, reward: Any) -> tuple[str, ...]:
         """For an environment that pays rewards like this one."""
         if isinstance(reward, Mapping):
             return tuple(reward)
         count = np.size(reward)
-        known = (names for pattern, names in _GOAL_NAMES.items() if re.fullmatch(pattern, self.family))
         plain = ("reward",) if count == 1 else tuple(f"goal {goal}" for goal in range(count))
-        return next(names for names in (self._own_names, *known, plain) if len(names) == count)
+        return next(names for names in (*self._goal_names, plain) if len(names) == count)
+
+    def can_be_remade(self) -> bool:
+        """Whether `maker` builds a new one each time. One that hands out the same object is dropped."""
+        if self.maker:
+            first, second = self._as_made(), self.maker()
+            if getattr(first, "unwrapped", first) is getattr(second, "unwrapped", second):
+                self.maker = None
+            else:
+                _close(second)
+        return self.maker is not None
+
+    def close(self) -> None:
+        """Close the environment, unless it is the user's own object. It is made again when it is next used."""
+        if self.maker:
+            made, self._made, self._env = self._made, None, None
+            _close(made)
+
+    def _as_made(self) -> Any:
+        if self._made is None and self.maker:
+            self._made = self.maker()
+        return self._made
 
     def __getstate__(self) -> dict[str, Any]:
         """Many environments lose their state when copied, so another process makes its own if it can."""
-        return vars(self) | ({"_env": None} if self.maker else {})
+        return vars(self) | {"_env": None, "_made": None if self.maker else self._made}
+
+
+def _fault_of(env: Any) -> str | None:
+    if hasattr(env, "possible_agents") and callable(getattr(env, "action_space", None)):
+        return (
+            "This is a PettingZoo environment, with several agents, but a world is a Gymnasium environment, with one. "
+            "Step it in a loop of your own with a townhall.Agent for each agent, as docs/environments.md shows."
+        )
+    if not all(hasattr(env, part) for part in ("reset", "step", "action_space", "observation_space")):
+        return f"{env!r} is no Gymnasium environment: it needs reset, step and its two spaces."
+    if hasattr(env, "num_envs"):
+        return "Give one environment, not a vector of them: runs are spread over cores for you."
+    return None
+
+
+def _close(env: Any) -> None:
+    if hasattr(env, "close"):
+        env.close()

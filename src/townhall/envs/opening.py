@@ -2,7 +2,7 @@
 
 import functools
 import importlib
-import sys
+import inspect
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,7 +11,9 @@ from typing import Any
 from ..errors import InputError, WrongType, unknown
 from .compiled import CompiledWorld
 from .environment import Environment
+from .importing import import_file, import_module
 from .table import TableWorld
+from .wrappers import layers
 
 World = CompiledWorld | TableWorld | Environment
 BUILT_IN = {"ant-world": ("ant", "ANT_WORLD"), "house-robot": ("house", "HOUSE_ROBOT")}
@@ -29,9 +31,12 @@ def open_world(given: Any, env_args: Mapping[str, Any] | None = None) -> World:
         raise WrongType(f"A world is an environment, its id, a built-in's name or a TableWorld, not {given!r}.")
     factory = imported(given) if isinstance(given, str) else given  # found here, so that it can go to other processes
     maker = None if ready else functools.partial(make, given, factory, arguments)
+    users_own = _objects_held_by(factory)
     made = maker() if maker else given
     if isinstance(made, World):
         return made
+    if any(layer is each for layer in layers(made) for each in users_own):  # as from `lambda: env`
+        maker = None
     return Environment(made, maker, given if isinstance(given, str) else None, arguments)
 
 
@@ -46,6 +51,16 @@ def make(given: Any, factory: Any, arguments: dict[str, Any]) -> Any:
         raise InputError(f"{given} cannot be made with the arguments {arguments}: {error}") from error
 
 
+def _objects_held_by(factory: Any) -> list[Any]:
+    """What it could hand back without making it. Such an environment is not ours to close."""
+    try:
+        used = inspect.getclosurevars(factory)
+    except (TypeError, ValueError):  # it is no function, or one of its variables has no value yet
+        return [factory]
+    held = [*used.nonlocals.values(), *used.globals.values(), *(factory.__defaults__ or ())]
+    return [*held, *(part for each in held for part in getattr(each, "__dict__", {}).values())]
+
+
 def imported(text: str) -> Any:
     """What `module:name` or `file.py:name` stands for; None if the text is Gymnasium's to look up."""
     where, _, name = text.rpartition(":")
@@ -53,11 +68,8 @@ def imported(text: str) -> Any:
         raise InputError(f"Say which function or class in the file to use, as in {text}:make.")
     if not where:
         return None
-    folder, module = (Path(where).parent, Path(where).stem) if where.endswith(".py") else (Path(), where)
-    if str(folder.resolve()) not in sys.path:
-        sys.path.append(str(folder.resolve()))
     try:
-        found = importlib.import_module(module)
+        found = import_file(Path(where)) if where.endswith(".py") else import_module(where)
     except ImportError as error:
         raise InputError(f"Cannot import {where!r} for {text!r}: {error}.") from error
     if name.isidentifier() and not hasattr(found, name):

@@ -1,16 +1,12 @@
 """Sending a task to a worker, with the user's own code, and getting its result back."""
 
-import functools
 import pickle
-import site
 import sys
-import sysconfig
 import threading
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -19,6 +15,7 @@ import gymnasium
 
 from ...core.progress import Watch
 from ...envs.environment import Environment
+from ...envs.importing import library_folders
 from ...errors import InputError
 from .tasks import Task
 from .versions import check_versions, versions
@@ -87,16 +84,9 @@ def _registry_entry(world: Any) -> Any:
 
 
 def _users_modules() -> list[ModuleType]:
-    libraries, found = _library_folders(*sys.path), [sys.modules["__main__"]]
+    libraries, found = library_folders(), [sys.modules["__main__"]]
     for name, module in sys.modules.copy().items():
         file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
         if file and file.endswith(".py") and not file.startswith(libraries) and module.__name__ == name:
             found.append(module)
     return [module for module in found if module.__name__.partition(".")[0] != "townhall"]
-
-
-@functools.cache
-def _library_folders(*path: str) -> tuple[str, ...]:
-    """Python's own, and any that an installer has filled, such as another environment's that a .pth file adds."""
-    filled = [Path(folder).absolute() for folder in path if any(Path(folder).glob("*.dist-info"))]
-    return sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages(), *map(str, filled)
