@@ -1,24 +1,21 @@
 """Compiling rules with Numba, behind a disk cache that never serves stale code."""
 
-import hashlib
 import threading
-import types
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numba
-import numpy as np
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.environment import Environment
 from numba.core.registry import cpu_target
 from numba.extending import overload, register_jitable
 
+from .hashing import can_be_cached, fingerprint
 from .inlining import RuleCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_LIBRARIES = {"builtins", "cmath", "math", "numba", "numba_cuda", "numpy", "operator"}
 _rules: dict[Callable[..., Any], str | None] = {}  # with its hash, if it is a user's
 _kernels: dict[str, Any] = {}
 _lock = threading.Lock()
@@ -93,7 +90,7 @@ def kernel(
         if digest not in _kernels:
             # Counting references to arrays would cost more than most rules do.
             made = numba.njit(nogil=nogil, error_model="numpy", _nrt=allocates, pipeline_class=compiler)(function)
-            if not numba.config.DISABLE_JIT:
+            if can_be_cached(digest) and not numba.config.DISABLE_JIT:
                 _keep_on_disk(made)
             _kernels[digest] = made
         return _kernels[digest]
@@ -131,68 +128,3 @@ def name_for_cache(function: Callable[..., Any], *options: object) -> str:
                 compiled(rule)
     function.__qualname__ = f"{function.__name__}_{digest}"
     return digest
-
-
-def fingerprint(*parts: object, seen: set[object] | None = None) -> str:
-    """A hash of `parts` and, for functions, of their code and every function and constant that they refer to."""
-    digest = hashlib.sha256()
-    for piece in _pieces(parts, set() if seen is None else seen):
-        digest.update(piece if isinstance(piece, bytes) else piece.encode())
-        digest.update(b"\0")
-    return digest.hexdigest()[:20]
-
-
-def _pieces(part: Any, seen: set[object]) -> Iterator[str | bytes]:
-    part = getattr(part, "py_func", part) if callable(part) else part
-    if isinstance(part, types.FunctionType) and not _from_library(part.__module__):
-        yield part.__name__
-        if part not in seen:
-            seen.add(part)
-            cells = [cell.cell_contents for cell in part.__closure__ or ()]
-            names = sorted(set(_names(part.__code__)))
-            used = [part.__globals__[name] for name in names if name in part.__globals__]
-            yield from _pieces((part.__code__, part.__defaults__, _through_modules(cells + used, names)), seen)
-    elif isinstance(part, types.CodeType):
-        yield part.co_code
-        yield from _pieces((part.co_consts, part.co_names, part.co_argcount), seen)
-    elif isinstance(part, tuple | list):
-        yield f"{getattr(part, '_fields', '')}{len(part)}"
-        for each in part:
-            yield from _pieces(each, seen)
-    elif isinstance(part, np.ndarray):
-        yield f"{part.dtype}{part.shape}"
-        yield part.tobytes()
-    elif isinstance(part, type):  # named tuples and enumerations
-        members = getattr(part, "__members__", None)
-        yield f"{part.__name__}{getattr(part, '_fields', '')}{getattr(part, '_field_defaults', '')}{members}"
-    elif isinstance(part, numba.types.Type):
-        yield str(part)
-    elif callable(part):
-        yield getattr(part, "__name__", type(part).__name__)
-    else:
-        yield repr(part)
-
-
-def _names(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _names(constant)
-
-
-def _through_modules(values: list[Any], names: list[str]) -> list[Any]:
-    """`values`, with each module replaced by those of its attributes that the code names."""
-    found, modules = [], set()
-    for value in values:  # grows as modules are opened
-        if not isinstance(value, types.ModuleType):
-            found.append(value)
-        elif _from_library(value.__name__):
-            found.append(value.__name__)
-        elif value not in modules:
-            modules.add(value)
-            values.extend(getattr(value, name) for name in names if hasattr(value, name))
-    return found
-
-
-def _from_library(module: str | None) -> bool:
-    return (module or "").partition(".")[0] in _LIBRARIES

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..errors import InputError, unknown
 from .compiling import name_for_cache
+from .hashing import can_be_cached
 from .lowlevel import on_stack
 
 DEVICES = ("cpu", "cuda")
@@ -44,9 +45,9 @@ def cuda() -> Any:
 
 def gpu_kernel(function: Callable[..., None]) -> Any:
     """Like `compiling.kernel`. The function's own module must call `cuda.grid`, so it imports `numba.cuda`."""
-    name_for_cache(function)
-    made = cuda().jit(cache=True)(function)
-    if not numba.config.ENABLE_CUDASIM:  # Numba's own key pickles the closure, which differs from run to run
+    cache = can_be_cached(name_for_cache(function))
+    made = cuda().jit(cache=cache)(function)
+    if cache and not numba.config.ENABLE_CUDASIM:  # Numba's own key pickles the closure, which differs from run to run
         version = metadata.version("numba-cuda")
         made._cache._index_key = lambda types, codegen: (types, codegen.magic_tuple(), version)
     return made
