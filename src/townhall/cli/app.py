@@ -1,6 +1,5 @@
 """The command's entry point: its list of subcommands, and how bad input ends it."""
 
-import io
 import os
 import signal
 import sys
@@ -15,6 +14,7 @@ from .decide import decide
 from .explain import explain
 from .front import front
 from .learn import compare, evaluate, train
+from .output import prepare_standard_output
 from .testbed import testbed
 from .tune import tune
 
@@ -52,8 +52,7 @@ def _interrupt(*_: object) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show is no reason to fail
+    prepare_standard_output()
     if arguments is None and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
     try:

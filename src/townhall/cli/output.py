@@ -1,5 +1,6 @@
 """What the commands print: JSON, tables and progress. Users' text is never read as markup."""
 
+import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,8 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..io.storing import json_text
+from ..io.storing import is_stream, json_text
 from ..io.tables.text import printable, table_text
+
+
+def prepare_standard_output() -> None:
+    """A file or a pipe gets UTF-8, and line ends as they were written: Windows would double those of CSV."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        if not sys.stdout.isatty():
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
+        sys.stdout.reconfigure(errors="backslashreplace")  # names that a terminal cannot show stay apart
 
 
 def print_json(document: dict[str, Any]) -> None:
@@ -26,7 +35,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: i
 
 def check_writable(path: Path | None, *, replace: bool = True) -> None:
     """Called before the work, so that a long run is not lost to a mistyped path."""
-    if path is None:
+    if path is None or is_stream(path):
         return
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
