@@ -1,8 +1,10 @@
 import io
 import json
+import re
 
 import pytest
 
+import townhall as th
 from townhall.cli.app import main
 
 DINNER = "place,Ana,José\nThai,9,2\nDiner,6,6\nSteak,2,10\n"
@@ -78,11 +80,18 @@ def test_an_ambiguous_number_stops_only_where_it_matters(run):
         (DINNER + "Total,17,18\n", "--ignore 'Total'", ["--ignore", "total"]),
         ("place,A,B,Sum\nThai,9,2,11\nDiner,6,6,12\nSteak,2,10,12\n", "--ignore 'Sum'", ["--ignore", "Sum"]),
         ("place,A,B,notes\nThai,9,2,hot\nDiner,6,6,ok\nSteak,2,10,far\n", "--ignore", ["--ignore", "notes"]),
-        ("A,B,place\n9,2,Thai\n6,6,Diner\n2,10,Steak\n", "--names", ["--names", "place"]),
+        ("A,B,notes\n9,2,Thai\n6,6,Diner\n2,10,Steak\n", "--names", ["--names", "notes"]),
+        (DINNER + "MAX,9,10\n", "--ignore 'MAX'", ["--ignore", "max"]),
+        (DINNER + "Weights:,50%,50%\n", "row 5.*the goals' weights", ["--ignore", "Weights:"]),
+        (DINNER.replace("\n", "\nweight,3,1\n", 1), "row 2.*--strengths", ["--ignore", "weight"]),
+        (DINNER.replace("\n", "\ntype,MIN,Max\n", 1), "row 2.*--minimize Ana", ["--ignore", "type"]),
+        (DINNER + "better,benefit,cost\n", "row 5.*--minimize 'José'", ["--ignore", "better"]),
+        ("n,A,B,C\npaino,.5,.3,.2\nThai,9,2,1\nDiner,6,6,1\nSteak,2,9,1\n", "'paino' seems", ["--ignore", "paino"]),
+        (DINNER + "#REF!,#REF!,#REF!\n" * 2, "row 5.*'#REF!' is a formula's error", ["--ignore", "#REF!"]),
     ],
 )
 def test_what_is_no_option_or_goal_is_refused_with_a_remedy(run, text, hint, remedy):
-    assert hint in run(text, code=2)
+    assert re.search(hint, run(text, code=2))
     assert run(text, *remedy, "--json")["action"] == "Diner"
 
 
@@ -124,3 +133,33 @@ def test_totals_in_any_language_and_row_numbers_get_no_say(text, options, cause,
     with pytest.raises(SystemExit, match="2"):
         main(["decide", str(tmp_path / "cars.csv"), *options])
     assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("Ana,José,place\n9,2,Thai\n6,6,Diner\n2,10,Steak\n", []),
+        ("Ana,place,José\n9,Thai,2\n6,Diner,6\n2,Steak,10\n", []),
+        (",Ana,José,place\n0,9,2,Thai\n1,6,6,Diner\n2,2,10,Steak\n", []),
+        ("Ana,José,town,place\n9,2,Rome,Thai\n6,6,Rome,Diner\n2,10,Oslo,Steak\n", ["--ignore", "town"]),
+    ],
+)
+def test_the_names_can_be_in_any_column(run, text, options):
+    assert run(text, *options, "--json") == run(DINNER, "--json")
+
+
+def test_options_may_be_called_max_or_priority(run):
+    assert run("who,A,B\nMax,9,2\nPriority,6,6\nMin,2,10\n", "--json")["action"] == "Priority"
+
+
+def test_redirected_output_is_utf_8_with_single_line_ends(tmp_path, monkeypatch):
+    """As on Windows, where it would be in the local code page, with each line feed made two characters."""
+    with th.Bandit(["東京", "大阪"], store=tmp_path / "arms.db", seed=0) as bandit:
+        arms = [bandit.choose().arm for _ in range(10)]
+    output = io.TextIOWrapper(io.BytesIO(), "cp1252", newline="\r\n")
+    monkeypatch.setattr("sys.stdout", output)
+    with pytest.raises(SystemExit, match="0"):
+        main(["bandit", "history", str(tmp_path / "arms.db")])
+    output.flush()
+    header, *rows = (line.split(",") for line in output.buffer.getvalue().decode().splitlines())
+    assert [row[header.index("arm")] for row in rows] == arms and len(set(arms)) == 2

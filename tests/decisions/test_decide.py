@@ -20,7 +20,8 @@ def test_a_decision_gives_its_reasons():
 
 def test_a_data_frame_answers_in_labels():
     from_csv = pd.read_csv(io.StringIO(DINNER.rename_axis("place").to_csv()))
-    for decision in (th.decide(DINNER), th.decide(from_csv), th.decide(DINNER.T, transpose=True)):
+    names_last = from_csv[["Ana", "José", "place"]]
+    for decision in (*map(th.decide, (DINNER, from_csv, names_last)), th.decide(DINNER.T, transpose=True)):
         assert (decision.action, decision.index, decision.tied, decision.sufferers) == ("Diner", 1, ["Diner"], ["José"])
         assert decision.losses.loc["Steak", "Ana"] == 8
     assert th.decide(DINNER, legal=pd.Series({"Diner": False, "Steak": False, "Thai": True})).action == "Thai"
@@ -98,6 +99,7 @@ def test_names_stay_text_in_a_notebook():
         (DINNER, {"seed": -1}, "seed"),
         (DINNER.assign(Ana=[1, "x", 2]), {}, "Row 'Diner', column 'Ana'"),
         (DINNER.assign(Ana=pd.array([1, None, 2], "Int64")), {}, "'Diner' to goal 'Ana' is nan"),
+        (DINNER.rename(index={"Thai": "Weight"}), {}, "'Weight' holds weights"),
         (pd.concat([DINNER, DINNER]), {}, "more than one row named 'Thai'"),
     ],
 )

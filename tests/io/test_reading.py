@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import random
 
@@ -39,6 +40,9 @@ FORMS = {
     "UTF-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
     "Windows-1252": GERMAN.replace("\n", "\r\n").encode("cp1252"),
     "UTF-8 that also fits Windows-1252": "My title\n\n" + GERMAN,
+    "UTF-8 that names another encoding": "coding: cp1252\n\n" + CLEAN,
+    "byte-order mark against a named encoding": ("charset=windows-1252\n\n" + CLEAN).encode("utf-8-sig"),
+    "gzip": gzip.compress(GERMAN.encode("cp1252")),
     "title with commas": "Lunch, for two, in May\n" + GERMAN,
     "title as wide as the table": "Lunch, for two, in May\n\n" + CLEAN,
     "gap under the header": CLEAN.replace("\n", "\n\n", 1),
@@ -79,6 +83,10 @@ def test_every_form_gives_the_clean_table(read, form):
         ("$-5", -5),
         ("$ (5.50)", -5.5),
         ("12 EUR", 12),
+        ("True", 1),
+        ("FALSE", 0),
+        ("WAHR", 1),
+        ("onwaar", 0),
     ],
 )
 def test_spellings_of_numbers(read, cell, value):
@@ -111,6 +119,8 @@ def test_other_cells_are_refused_with_their_place(read, cell):
         ("n,x,z\na,1,1\n", "Unknown column.*'y'"),
         ("\n \n", "is empty"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "neither a workbook nor text"),
+        (b"\xef\xbb\xbf" + CLEAN.encode("cp1252"), "utf_8, which its byte-order mark promises"),
+        (gzip.compress(CLEAN.encode())[:-9], "cannot be decompressed"),
         (b"PK\x03\x04 cut short", "cannot be read as a workbook"),
     ],
 )

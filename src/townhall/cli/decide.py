@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from ..decisions.verdict import Verdict
     from ..io.tables.reading import Table
 
-_READINGS = {"same": "the numbers as they are", "different": "each goal's losses divided by their mean"}
+_READINGS = {
+    "same": "the numbers as they are",
+    "different": "each goal's losses over their mean among the undominated options",
+}
 _TIES_SHOWN = 100
 
 
@@ -34,7 +37,7 @@ def decide(
     leader: Annotated[str | None, typer.Option(metavar="GOAL", help="Who starts a negotiated walk.")] = None,
     transpose: Annotated[bool, typer.Option("--transpose", help="Goals are in rows, options in columns.")] = False,
     names: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The options' names, if not the first column.")
+        str | None, typer.Option(metavar="COLUMN", help="The column of the options' names, if that is unclear.")
     ] = None,
     ignore: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A row or column to leave out.")] = None,
     decimal: Annotated[
@@ -77,9 +80,11 @@ def decide(
 
 def _names(given: list[str] | None, table: "Table") -> list[str]:
     """Commas separate names, unless they are part of one."""
-    return [
-        name for text in given or () for name in ([text] if text in table or text in table.cells(0) else items([text]))
-    ]
+    return [name for text in given or () for name in ([text] if _is_name(text, table) else items([text]))]
+
+
+def _is_name(text: str, table: "Table") -> bool:
+    return text in table or text in table.cells(0) or text in table.cells(-1)
 
 
 def _under_either_mark(judge: Callable[["Table"], "Verdict"], table: "Table") -> tuple["Verdict", str | None]:

@@ -35,7 +35,8 @@ def decide(
 
     Higher is better, except for the goals in `minimize`. `strengths` multiply goals' values, `legal` masks actions, and
     `leader` is the goal that starts a negotiation. With `units="different"`, each goal's losses are divided by their
-    mean, or by its entry in `tolerances` if that is larger. Goals go by position or by column name.
+    mean over the Pareto-optimal actions, or by its entry in `tolerances` if that is larger. Goals go by position or by
+    column name.
 
     >>> decide([[9, 1], [6, 6], [2, 10]]).action
     1

@@ -22,7 +22,7 @@ NEGOTIATED = ARBITERS["negotiated"]
 ON_LOSSES = {each.rule for name, each in ARBITERS.items() if name not in ("best-happiness", "maximin")}
 
 
-class Outcome(NamedTuple):
+class Arbitration(NamedTuple):
     """Each has a row per table. A trail lists a negotiation's leaders, and is filled up with -1."""
 
     actions: Array
@@ -122,7 +122,7 @@ class Tables:
         self.run(draw_suggestions)(self.gains, self.zeros, suggestions, ~streams)
         return suggestions
 
-    def arbitrate(self, arbiter: Arbiter, suggestions: Array, streams: Array, leader: int = -1) -> Outcome:
+    def arbitrate(self, arbiter: Arbiter, suggestions: Array, streams: Array, leader: int = -1) -> Arbitration:
         """The streams are left as they were, so that no arbiter's draws depend on another's."""
         count, actions, goals = self.values.shape
         streams = streams.copy()
@@ -139,7 +139,7 @@ class Tables:
             self.run(scoring(arbiter.rule))(*seen, suggestions, scores, streams)
         else:
             self._score_by_own_rule(arbiter, suggestions, scores, streams)
-        outcome = Outcome(np.empty(count, np.int64), np.empty(scores.shape, bool), scores, suggestions, trails)
+        outcome = Arbitration(np.empty(count, np.int64), np.empty(scores.shape, bool), scores, suggestions, trails)
         slack = self.slack if on_losses else np.zeros(scores.shape)
         self.run(pick_winners)(scores, slack, _share(goals), streams, outcome.tied, outcome.actions)
         return outcome

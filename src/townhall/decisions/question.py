@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, WrongType, number, per_goal, unknown, whole
-from .engine import Loop, Tables, compiled_loop, sizes_of
-from .rounding import LARGEST, count_in_decimals
+from ..io.tables.headings import heads_remarks, row_of_weights
+from .engine import Loop, compiled_loop, sizes_of
+from .rounding import LARGEST
+from .units import in_mean_losses
 
 Array = np.ndarray
 UNITS = ("same", "different")
@@ -39,6 +41,8 @@ class Question:
         array, *names = _from_frame(values) if framed else _from_array(values)
         if transpose:
             array, names = array.swapaxes(-1, -2), names[::-1]
+        if framed and (at := row_of_weights(names[0])) is not None:
+            raise InputError(f"{names[0][at]!r} holds weights, and is no action. Drop it, and give it as strengths=.")
         if 0 in array.shape[-2:]:
             raise InputError(f"values needs at least one action and one goal, but its shape is {array.shape}.")
         return cls(array if array.ndim == 3 else array[None], names[0], names[1], array.ndim == 3, framed)
@@ -92,29 +96,12 @@ class Question:
             values = values * self.signs
         if self.units == "different":
             self._checked_sizes(values, part, run)
-            values = self._in_mean_losses(values, legal, run)
+            values = in_mean_losses(values, legal, self.tolerances, run)
         if self.strengths is not None:
             with np.errstate(all="ignore"):
                 values = values * self.strengths
         sizes = self._checked_sizes(values, part, run)
         return values if legal is None else np.where(legal, values, -math.inf), sizes
-
-    def _in_mean_losses(self, values: Array, legal: Array | None, run: Callable[[Loop], Loop]) -> Array:
-        """Minus each loss over its goal's mean loss. Dividing whole numbers makes equal ratios come out equal."""
-        if legal is None:
-            gains, actions = Tables(values, run).gains, values.shape[1]
-        else:
-            gains = np.where(legal, Tables(np.where(legal, values, -math.inf), run).gains, 0.0)
-            actions = legal.sum(axis=1, keepdims=True)
-        by_goal = np.ascontiguousarray(gains.swapaxes(1, 2))
-        counts = np.empty(by_goal.shape)
-        run(count_in_decimals)(by_goal.reshape(-1, values.shape[1]), counts.reshape(-1, values.shape[1]))
-        totals = -counts.sum(axis=2)[:, None]
-        ratios = np.ascontiguousarray(counts.swapaxes(1, 2)) * actions / np.where(totals > 0, totals, 1.0)
-        if self.tolerances is not None:
-            means = -gains.sum(axis=1, keepdims=True) / actions
-            ratios *= np.divide(means, self.tolerances, out=np.ones(means.shape), where=means < self.tolerances)
-        return ratios
 
     def _checked_sizes(self, values: Array, part: slice, run: Callable[[Loop], Loop]) -> Array:
         sizes = sizes_of(values, run)
@@ -166,9 +153,10 @@ def _from_frame(frame: Any) -> tuple[Array, Sequence[Any], Sequence[Any]]:
     import pandas as pd
 
     if frame.size and frame.index.dtype.kind == "i" and frame.index.name is None:
-        first = frame.iloc[:, 0]
-        if pd.to_numeric(first, errors="coerce").isna().all() and first.notna().any():  # names, as read_csv leaves them
-            frame = frame.iloc[:, 1:].set_axis(pd.Index(first))
+        for at, (_, column) in enumerate(frame.items()):  # the names, where read_csv leaves them
+            if at in (0, frame.shape[1] - 1) and _is_text(column) and (at == 0 or not heads_remarks(str(column.name))):
+                frame = frame.iloc[:, np.arange(frame.shape[1]) != at].set_axis(pd.Index(column))
+                break
     actions, goals = frame.index.tolist(), frame.columns.tolist()
     for kind, labels, names in (("row", frame.index, actions), ("column", frame.columns, goals)):
         if not labels.is_unique:
@@ -178,3 +166,9 @@ def _from_frame(frame: Any) -> tuple[Array, Sequence[Any], Sequence[Any]]:
             for action, cell in column.items():
                 number(f"Row {action!r}, column {goal!r}", cell)
     return frame.to_numpy(float, na_value=math.nan), actions, goals
+
+
+def _is_text(column: Any) -> bool:
+    import pandas as pd
+
+    return pd.to_numeric(column, errors="coerce").isna().all() and column.notna().any()

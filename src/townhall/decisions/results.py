@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..core.showing import Shown
-from .engine import Outcome, Tables
+from .engine import Arbitration, Tables
 from .question import Question
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Decision(Shown):
     Actions and goals go by position, or by label if they have labels. `index` is always the pick's position.
     """
 
-    def __init__(self, question: Question, tables: Tables, outcome: Outcome, method: str, seed: int) -> None:
+    def __init__(self, question: Question, tables: Tables, outcome: Arbitration, method: str, seed: int) -> None:
         self.method, self.seed, self.units = method, seed, question.units
         self.actions, self.goals = question.actions, question.goals
         self.index = int(outcome.actions[0])

@@ -47,13 +47,25 @@ def round_losses(values: Array, best: Array, gains: Array, slack: Array) -> None
             slack[table, action] = 2 * moved
 
 
+@compiled
+def decimal_scale(size: float) -> float:
+    """A power of ten that makes short decimals of up to this size whole, so that they add up exactly."""
+    return _PER_STEP[size_bits(size) >> 52] / 100
+
+
+@compiled
+def counted(gain: float, scale: float) -> float:
+    """`gain` times its `decimal_scale`, rid of what multiplying rounds."""
+    count = gain * scale
+    return np.rint(count) if abs(np.rint(count) - count) <= -2 * EPSILON * count else count
+
+
 def count_in_decimals(gains: Array, counts: Array) -> None:
-    """Each row of gains times a power of ten that makes short decimals whole, so that they add up exactly."""
+    """Each row of gains times its `decimal_scale`."""
     for row in range(len(gains)):
         size = 0.0
         for gain in gains[row]:
             size = larger(-gain if gain > -math.inf else 0.0, size)
-        per_step = _PER_STEP[size_bits(size) >> 52] / 100
+        scale = decimal_scale(size)
         for cell in range(gains.shape[1]):
-            count = gains[row, cell] * per_step
-            counts[row, cell] = np.rint(count) if abs(np.rint(count) - count) <= -2 * EPSILON * count else count
+            counts[row, cell] = counted(gains[row, cell], scale)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from .numbers import MARKS, Spelling, convert, marks_after_zero, shapes, spelling
+from .numbers import MARKS, Spelling, convert, marks_after_zero, shapes, spelling, truths_as_digits
+from .sheets import ERRORS
 
 Packed = str | np.ndarray
 """A column: its texts joined by NUL, which no cell holds, or an array if a workbook stored numbers in it."""
@@ -30,6 +31,10 @@ def concatenate(parts: list[Packed]) -> Packed:
     if all(isinstance(part, str) for part in parts):
         return pack(parts)
     return np.concatenate([np.array(unpack(part), object) if isinstance(part, str) else part for part in parts])
+
+
+def why_no_number(text: str) -> str:
+    return "is a formula's error." if text in ERRORS else "is not a number." if text else "is empty."
 
 
 class AmbiguousNumber(InputError):
@@ -61,7 +66,8 @@ class NumberColumn:
         if not isinstance(self.column, str):
             values[~self.is_text] = self.column[~self.is_text]
         if self.is_text.any():
-            values[self.is_text] = convert(self.joined, self._mark(marks_elsewhere), self.unit)
+            text = truths_as_digits(self.joined) if any(each.truth for each in self.spellings.values()) else self.joined
+            values[self.is_text] = convert(text, self._mark(marks_elsewhere), self.unit)
         if not np.isfinite(values).all():
             raise InputError(self._about_row(int(np.isfinite(values).argmin()), "is too large."))
         if self.unit == "%" and self.joined.count("%") < len(values):
@@ -73,7 +79,8 @@ class NumberColumn:
     def _admit(self, shape: bytes) -> None:
         found = spelling(shape)
         if found is None:
-            raise InputError(self._about(shape, "is not a number." if shape.decode().strip() else "is empty."))
+            row = self._row_of(shape)
+            raise InputError(self._about_row(row, why_no_number(unpack(self.column)[row].strip())))
         if self.marks.isdisjoint(found.marks):
             others = "--decimal" if self.decimal else "the cells before it"
             raise InputError(self._about(shape, f"has another decimal mark than {others}."))
@@ -97,7 +104,10 @@ class NumberColumn:
         )
 
     def _about(self, shape: bytes, problem: str) -> str:
-        return self._about_row(np.flatnonzero(self.is_text)[shapes(self.joined).index(shape)], problem)
+        return self._about_row(self._row_of(shape), problem)
+
+    def _row_of(self, shape: bytes) -> int:
+        return np.flatnonzero(self.is_text)[shapes(self.joined).index(shape)]
 
     def _about_row(self, row: int, problem: str) -> str:
         cell = str(unpack(self.column)[row]).strip()[:60]

@@ -1,4 +1,4 @@
-"""Numbers as people write them: either decimal mark, grouped digits, currency and per cent signs.
+"""Numbers as people write them: either decimal mark, grouped digits, currency and per cent signs, True and False.
 
 A column has many cells but few *shapes* (its cells with every digit made a 9), so only the shapes are parsed.
 """
@@ -21,6 +21,8 @@ _DIGITS = {
     mark: re.compile(rf"(?=.*9)(?:9*|9{{1,3}}(?:[{other}'’\s]999)+|9{{1,2}}(?:{other}99)+{other}999)(?:{mark}9*)?")  # noqa: RUF001
     for mark, other in ((r"\.", ","), (",", r"\."))
 }
+_TRUTHS = {"1": "true|wahr|vrai|verdadero|verdadeiro|vero|waar", "0": "false|falsch|faux|falso|onwaar"}
+_TRUTH = re.compile("|".join(_TRUTHS.values()), re.IGNORECASE)
 _POWERS = 10 ** np.arange(16, dtype=np.int64)
 _NOT_NUMERIC = bytes(set(range(256)) - set(b"0123456789.,eE+-(\0"))
 
@@ -32,6 +34,8 @@ class Spelling:
     marked: bool
     """Whether it has a point or a comma, so that its value depends on the mark."""
     unit: str
+    truth: bool = False
+    """Whether it is a spreadsheet's word for true or false."""
 
 
 def shapes(joined: str) -> list[bytes]:
@@ -43,6 +47,8 @@ def shapes(joined: str) -> list[bytes]:
 def spelling(shape: bytes) -> Spelling | None:
     """How cells of this shape are written, or None if they are not numbers."""
     text = shape.decode().strip()
+    if _TRUTH.fullmatch(text):
+        return Spelling(MARKS, False, "", truth=True)
     text = re.sub(rf"^\((.*?)\s*({_UNIT})\)$", r"(\1)\2", re.sub(rf"^({_UNIT})\s*\(", r"(\1", text[:400]))
     found = _NUMBER.fullmatch(text) if len(text) < 400 else None
     if not found or (found["before"] and found["after"]):
@@ -61,6 +67,12 @@ def is_number(cell: object) -> bool:
 def marks_after_zero(joined: str) -> set[str]:
     """The marks that follow a lone zero, as in 0.125, which cannot be grouping digits."""
     return {mark for mark in MARKS if re.search(rf"0(?<![\d.,]0)[{mark}]", joined)}
+
+
+def truths_as_digits(joined: str) -> str:
+    for digit, words in _TRUTHS.items():
+        joined = re.sub(rf"\b(?:{words})\b", digit, joined, flags=re.IGNORECASE)
+    return joined
 
 
 def convert(joined: str, mark: str, unit: str) -> np.ndarray:

@@ -1,20 +1,18 @@
 """A table as a choice to make: options in rows, goals in columns."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...errors import InputError
+from .headings import heads_names, heads_remarks
 from .numbers import is_number
-from .reading import Table, find_name, heads_names, tidy
+from .other_rows import check_no_preferences, check_no_summary, check_no_weights
+from .reading import Table, find_name, tidy
+from .sheets import ERRORS
 
-_SUMMARY = re.compile(
-    r"(grand |sub)?total.*|sum|summe|gesamt.*|ergebnis|somme|suma|somma|soma|totaal|eindtotaal"
-    r"|mean|average|avg|mittelwert|durchschnitt|moyenne|media|média|promedio|gemiddelde",
-    re.IGNORECASE,
-)
+_SAMPLE = 20  # cells that show what a column holds
 
 
 class Options(NamedTuple):
@@ -24,27 +22,55 @@ class Options(NamedTuple):
 
 
 def options_in(table: Table, *, names: str | None = None, ignore: Sequence[str] = ()) -> Options:
-    """The options are named by the column `names`, or else the first. `ignore` leaves out rows or columns by name."""
-    naming = 0 if names is None else table.index(names)
+    """The options are named by the column `names`, if it is given. `ignore` leaves out rows or columns by name."""
+    naming = _column_of_names(table, ignore) if names is None else table.index(names)
     columns = [at for at, name in enumerate(table.header) if name and at != naming]  # only row labels have no name
     if ignore:
-        labels = [*(table.header[at] for at in columns), *table.texts(naming, optional=True)]
-        found = {find_name("row or column to ignore:", name, labels) for name in ignore}
+        labels = [*(table.header[at] for at in columns), *map(tidy, table.cells(naming))]
+        found = {at for name in ignore for at in _all_named(name, labels)}
         table = table.without_rows([at - len(columns) for at in found if at >= len(columns)])
         columns = [column for at, column in enumerate(columns) if at not in found]
     if not (len(table) and columns):
         raise InputError(f"{table.source} needs a row of goals' names, and below it each option's name and numbers.")
-    _check_kinds(table, columns, names is not None)
+    check_no_preferences(table, naming, columns)
+    _check_kinds(table, columns, names is not None or naming > 0)
     options = Options(table.texts(naming, unique=True), [table.header[at] for at in columns], table.matrix(columns))
-    _check_no_summary(table.source, options.names, options.values)
-    _check_no_summary(table.source, options.goals, options.values.T)
+    check_no_weights(table.source, options.names, options.values)
+    check_no_summary(table.source, options.names, options.values)
+    check_no_summary(table.source, options.goals, options.values.T)
     return options
 
 
+def _column_of_names(table: Table, ignore: Sequence[str]) -> int:
+    """The first column, unless it holds numbers and just one other holds words."""
+    if not all(map(is_number, table.cells(0, _SAMPLE))) or (table.header[0] and heads_names(table.header[0])):
+        return 0
+    ignored = {tidy(name).casefold() for name in ignore}
+    wordy = [at for at, name in enumerate(table.header) if name.casefold() not in ignored and _holds_words(table, at)]
+    return wordy[0] if len(wordy) == 1 and not heads_remarks(table.header[wordy[0]]) else 0
+
+
+def _all_named(name: str, labels: list[str]) -> list[int]:
+    """Several rows can show the same error in place of a name."""
+    if name in ERRORS and name in labels:
+        return [at for at, label in enumerate(labels) if label == name]
+    return [find_name("row or column to ignore:", name, labels)]
+
+
+def _holds_words(table: Table, column: int) -> bool:
+    cells = table.cells(column, _SAMPLE)
+    return all(tidy(cell) and not is_number(cell) for cell in cells) and not ERRORS.issuperset(cells)
+
+
 def _check_kinds(table: Table, columns: list[int], named: bool) -> None:
-    """Refuse a column of words as a goal, and a goal's numbers as names."""
+    """Refuse a column of words or a hidden one as a goal, and a goal's numbers as names."""
     for at in columns:
-        if all(tidy(cell) and not is_number(cell) for cell in table.cells(at, 20)):
+        if table.column_numbers[at] in table.hidden.columns:
+            raise InputError(
+                f"{table.source}: {table.header[at]!r} is hidden. Show it, or leave it out with --ignore "
+                f"{table.header[at]!r}."
+            )
+        if _holds_words(table, at):
             raise InputError(
                 f"{table.place(0, at)}: {tidy(table.cells(at)[0])[:60]!r} is not a number. If {table.header[at]!r} "
                 "is no goal, leave it out with --ignore, or take the options' names from it with --names."
@@ -53,7 +79,7 @@ def _check_kinds(table: Table, columns: list[int], named: bool) -> None:
         raise InputError(
             f"{table.source}: {table.header[0]!r} is no goal. Leave it out with --ignore {table.header[0]!r}."
         )
-    first = table.cells(0, 20)
+    first = table.cells(0, _SAMPLE)
     cells = [tidy(cell) for cell in first]
     counts_rows = cells[0].isdecimal() and cells == [str(int(cells[0]) + row) for row in range(len(cells))]
     if columns[0] == 0 and counts_rows and len(cells) > 2:
@@ -66,16 +92,3 @@ def _check_kinds(table: Table, columns: list[int], named: bool) -> None:
             f"{table.place(0, 0)}: there are numbers where the options' names should be. "
             f"Add the names before them or, if these are the names, say --names {table.header[0]!r}."
         )
-
-
-def _check_no_summary(source: str, names: list[str], rows: np.ndarray) -> None:
-    """A row of totals would win every time, and a column of them would get a vote."""
-    # In any language: a last one that is exactly the sum of three or more is no coincidence.
-    if min(len(rows) - 2, rows.shape[1]) > 1 and rows.all() and np.allclose(rows[-1], rows[:-1].sum(axis=0), 1e-9, 0):
-        raise InputError(f"{source}: {names[-1]!r} sums up the others. Leave it out with --ignore {names[-1]!r}.")
-    for at, name in enumerate(names):
-        if at > 1 and _SUMMARY.fullmatch(name.rstrip(":")):
-            sums = rows[:at].sum(axis=0)
-            matches = np.isclose(rows[at], sums, rtol=0.02, atol=0) | np.isclose(rows[at], sums / at, rtol=0.02, atol=0)
-            if matches.mean() >= 0.5:
-                raise InputError(f"{source}: {name!r} sums up the others. Leave it out with --ignore {name!r}.")

@@ -1,4 +1,4 @@
-"""The one reader of users' tables: CSV, TSV, workbooks and standard input.
+"""The one reader of users' tables: CSV, TSV and workbooks, from a file or standard input, with or without gzip.
 
     table = read_table("log.csv")
     arms, rewards = table.texts("arm"), table.numbers("reward")
@@ -21,14 +21,14 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError, unknown
-from .columns import NumberColumn, Packed, concatenate, pack, unpack
+from .columns import NumberColumn, Packed, concatenate, pack, unpack, why_no_number
+from .headings import heads_names
+from .hidden import NOTHING_HIDDEN, Hidden
 from .numbers import MARKS, is_number
-from .sheets import Row, is_workbook, text_rows, workbook_rows
+from .sheets import ERRORS, Row, read_sheet
 
 Column = str | int
 _BLOCK = 256
-NAMING_WORDS = {"action", "alternative", "choice", "criterion", "goal", "id", "index", "item", "name", "option"}
-"""Headings that say that their column holds names, even if those are numbers."""
 
 
 def tidy(cell: object) -> str:
@@ -60,6 +60,7 @@ class Table:
     column_numbers: Sequence[int]
     delimiter: str = ""
     decimal: str | None = None
+    hidden: Hidden = NOTHING_HIDDEN
     flipped: bool = False
 
     def __len__(self) -> int:
@@ -74,6 +75,13 @@ class Table:
     def cells(self, column: Column, count: int | None = None) -> list[Any]:
         """A column, or its first `count` cells, as saved: text, or floats where a workbook has numbers."""
         return unpack(self.columns[self.index(column)], len(self) if count is None else min(count, len(self)))
+
+    def cell(self, row: int, column: Column) -> Any:
+        """One cell, which is quick to reach only near the top or the bottom."""
+        packed = self.columns[self.index(column)]
+        if isinstance(packed, str) and 2 * row > len(self):
+            return packed.rsplit("\0", len(self) - row)[1]
+        return unpack(packed, row + 1)[row]
 
     def place(self, row: int, column: Column) -> str:
         """Where a cell is, to start a message. `row` counts from 0, as the results of `texts` and `numbers` do."""
@@ -92,6 +100,7 @@ class Table:
             header_row=self.column_numbers[0],
             row_numbers=self.column_numbers[1:],
             column_numbers=[self.header_row, *self.row_numbers],
+            hidden=Hidden(self.hidden.columns, self.hidden.rows),
             flipped=not self.flipped,
         )
 
@@ -107,8 +116,9 @@ class Table:
         cells = self.cells(column)
         tidied = {cell: tidy(cell) for cell in set(cells)}
         names = [tidied[cell] for cell in cells]
-        if not optional and "" in names:
-            raise InputError(f"{self.place(names.index(''), column)}: the cell is empty.")
+        if faults := {name for name in tidied.values() if name in ERRORS or not (name or optional)}:
+            row, name = next((row, name) for row, name in enumerate(names) if name in faults)
+            raise InputError(f"{self.place(row, column)}: {repr(name) if name else 'the cell'} {why_no_number(name)}")
         if unique and (pair := _repeat(names)):
             first, again = pair
             earlier = f"{'column' if self.flipped else 'row'} {self.row_numbers[first]}"
@@ -121,6 +131,7 @@ class Table:
 
     def matrix(self, columns: Iterable[Column]) -> np.ndarray:
         """Finite numbers, [row, column]. Columns that are read together settle each other's decimal mark."""
+        self._check_no_row_hidden()
         read = [
             NumberColumn(
                 self.columns[at] if len(self) else np.empty(0),
@@ -136,6 +147,17 @@ class Table:
             values[at] = each.values(shown)
         return values.T
 
+    def _check_no_row_hidden(self) -> None:
+        """People hide a row to be rid of it, but also just to filter their view, so neither reading is safe."""
+        if self.hidden.rows and (rows := sorted(self.hidden.rows.intersection(self.row_numbers))):
+            kind, more = "column" if self.flipped else "row", f" and {len(rows) - 10:,} more" * (len(rows) > 10)
+            first = tidy(self.cells(0)[self.row_numbers.index(rows[0])])
+            others = "".join(f", {row}" for row in rows[1:10]) + more
+            raise InputError(
+                f"{self.source} has hidden or filtered {kind}s: {rows[0]} ({first!r}){others}. "
+                "Show those that should count, and delete the rest."
+            )
+
 
 def read_table(path: str | PathLike[str], *, decimal: str | None = None, sheet: str | None = None) -> Table:
     """The table in a file, or on standard input if `path` is "-". `decimal` is "." or "," where cells leave it open."""
@@ -144,9 +166,7 @@ def read_table(path: str | PathLike[str], *, decimal: str | None = None, sheet: 
     source, content = (
         ("standard input", sys.stdin.buffer.read()) if path == "-" else (str(path), Path(path).read_bytes())
     )
-    rows, delimiter = (
-        (workbook_rows(content, source, sheet), "") if is_workbook(content) else text_rows(content, source)
-    )
+    rows, delimiter, hidden = read_sheet(content, source, sheet)
     del content
     filled = ((number, row) for number, row in enumerate(rows, 1) if _trim(row))
     first = list(islice(filled, _BLOCK))
@@ -157,13 +177,9 @@ def read_table(path: str | PathLike[str], *, decimal: str | None = None, sheet: 
     numbers, columns = _columns(chain(first[start + 1 :], filled), len(header), source, header_row)
     used = [at for at, name in enumerate(header) if name or any(map(tidy, unpack(columns[at])))]
     header, columns = [header[at] for at in used], [columns[at] for at in used]
-    table = Table(source, header, columns, header_row, numbers, [at + 1 for at in used], delimiter, decimal)
+    table = Table(source, header, columns, header_row, numbers, [at + 1 for at in used], delimiter, decimal, hidden)
     _check_header(table)
     return table
-
-
-def heads_names(heading: str) -> bool:
-    return not heading or heading.casefold().removesuffix("s") in NAMING_WORDS or heading.casefold() in NAMING_WORDS
 
 
 def _columns(
