@@ -56,6 +56,22 @@ def test_what_cannot_be_pickled_stays_here(eager, tmp_path):
     assert processes_in(tmp_path) == {os.getpid()}
 
 
+def test_a_simulator_that_runs_only_once_at_a_time_stays_here(eager):
+    running = []
+
+    class OnAPort(Corridor):
+        def __init__(self):
+            if running:
+                raise OSError("The port is in use.")
+            super().__init__()
+            running.append(self)
+
+        def close(self):
+            running.clear()
+
+    assert figures(OnAPort, workers=2) == figures(Corridor, workers=1)
+
+
 def test_a_worker_that_dies_costs_only_time(eager):
     home = os.getpid()
     assert figures(lambda: Corridor() if os.getpid() == home else os._exit(1), workers=2) == figures(

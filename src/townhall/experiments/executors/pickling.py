@@ -1,5 +1,6 @@
 """Sending a task to a worker, with the user's own code, and getting its result back."""
 
+import os
 import pickle
 import sys
 import threading
@@ -84,7 +85,7 @@ def _registry_entry(world: Any) -> Any:
 
 
 def _users_modules() -> list[ModuleType]:
-    libraries, found = library_folders(), [sys.modules["__main__"]]
+    libraries, found = tuple(folder + os.sep for folder in library_folders()), [sys.modules["__main__"]]
     for name, module in sys.modules.copy().items():
         file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
         if file and file.endswith(".py") and not file.startswith(libraries) and module.__name__ == name:

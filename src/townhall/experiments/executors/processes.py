@@ -6,9 +6,9 @@ import statistics
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import loky
@@ -69,9 +69,13 @@ class _GrowingPool:
 
     def _grow(self, wanted: int) -> None:
         more = min(min(wanted, self.limit) - self.workers, len(self.queue))
-        if more > 0 and not self.workers and must_run_here(self.tasks[0]):
-            self.limit = 0
-        elif more > 0:  # in an executor of their own, since loky resizes one only when it is idle
+        if more <= 0:
+            return
+        with self._growing_no_more_on_failure():
+            if not self.workers and must_run_here(self.tasks[0]):
+                self.limit = 0
+                return
+            # An executor of their own, since loky resizes one only when it is idle.
             executor = loky.ProcessPoolExecutor(more, initializer=_start_worker, initargs=(os.getpid(),))
             self.cleanup.callback(executor.shutdown, kill_workers=True)
             self.workers += more
@@ -79,12 +83,15 @@ class _GrowingPool:
                 self._submit_next(executor)
 
     def _submit_next(self, executor: Executor) -> None:
+        future, _ = pickling.submit(executor, self.function, self.tasks[self.queue[0]])
+        self.running[future] = executor, self.queue.popleft()
+
+    @contextmanager
+    def _growing_no_more_on_failure(self) -> Iterator[None]:
         try:
-            future, _ = pickling.submit(executor, self.function, self.tasks[self.queue[0]])
-        except Exception:  # the task cannot be pickled, or the worker has died or could not be started
+            yield
+        except Exception:  # the task cannot be pickled, a second environment cannot be made, or a worker has died
             self.limit = 0
-        else:
-            self.running[future] = executor, self.queue.popleft()
 
     def _collect(self) -> None:
         for future in [future for future in self.running if future.done()]:
@@ -97,7 +104,8 @@ class _GrowingPool:
             self.steps_left -= self.tasks[index].work
             self.watch(self.tasks[index].work)
             if self.queue:
-                self._submit_next(executor)
+                with self._growing_no_more_on_failure():
+                    self._submit_next(executor)
 
 
 def _workers_for(seconds: float) -> int:
