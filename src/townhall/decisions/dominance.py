@@ -6,6 +6,7 @@ from ..jit.compiling import compiled
 from .engine import compiled_loop
 
 Array = np.ndarray
+_FEW_ACTIONS, _FEW_PAIRS = 128, 4e6  # up to which comparing every pair is quicker, and loads no compiled code
 _BITS = 64  # in a signature
 _BLOCK = 64  # actions whose signatures are tested at once
 _SAMPLE = 256  # actions from which the thresholds are taken
@@ -14,7 +15,7 @@ _SAMPLE = 256  # actions from which the thresholds are taken
 def pareto_optimal(gains: Array) -> Array:
     """A mask [table, action] from `gains[table, action, goal]`. Of actions that are equal, it holds one."""
     tables, actions, _ = gains.shape
-    if actions <= 64 or tables * actions**2 <= 4e6:
+    if actions <= _FEW_ACTIONS or tables * actions**2 <= _FEW_PAIRS:
         return _by_pairs(gains)
     return np.array([_by_signatures(table) for table in gains])
 

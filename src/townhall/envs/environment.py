@@ -83,7 +83,7 @@ class Environment:
 
 
 def _fault_of(env: Any) -> str | None:
-    if hasattr(env, "possible_agents") and callable(getattr(env, "action_space", None)):
+    if callable(getattr(env, "action_space", None)) and {"possible_agents", "num_agents"} & set(dir(env)):
         return (
             "This is a PettingZoo environment, with several agents, but a world is a Gymnasium environment, with one. "
             "Step it in a loop of your own with a townhall.Agent for each agent, as docs/environments.md shows."
