@@ -56,6 +56,12 @@ def test_what_cannot_be_pickled_stays_here(eager, tmp_path):
     assert processes_in(tmp_path) == {os.getpid()}
 
 
+def test_several_workers_start_at_once_and_all_end(eager, tmp_path):
+    assert figures(lambda: Corridor(tmp_path), workers=3) == figures(Corridor, workers=1)
+    workers = processes_in(tmp_path) - {os.getpid()}
+    assert workers and not any(map(psutil.pid_exists, workers))
+
+
 def test_a_simulator_that_runs_only_once_at_a_time_stays_here(eager):
     running = []
 
