@@ -14,7 +14,7 @@ from measuring import print_rows
 from peers import exact
 
 import townhall as th
-from townhall.compromise.model import Model
+from townhall.learners.model_based.model import Model
 
 GAMMA = 0.99
 SEAS = {"deep-sea-treasure-v0": 0.557, "deep-sea-treasure-concave-v0": 0.959}

@@ -7,7 +7,7 @@ import numpy as np
 import townhall as th
 from townhall.compromise.contest import BANKS
 from townhall.envs.opening import open_world
-from townhall.learning.methods import METHODS
+from townhall.learners.tabular.methods import METHODS
 
 SEEDS, STEPS, EVAL_STEPS, TRIALS = 30, 100_000, 30_000, 128
 MATRICES, SHAPES = 100_000, [(4, 3), (9, 8), (30, 20)]

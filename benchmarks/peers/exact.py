@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linprog
 from scipy.sparse import eye_array, hstack, kron
 
-from townhall.compromise.model import Model
+from townhall.learners.model_based.model import Model
 
 
 class _Fixed:

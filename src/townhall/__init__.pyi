@@ -1,3 +1,5 @@
+from .agent.agent import Agent as Agent
+from .agent.saving import load as load
 from .bandits.live import Bandit as Bandit
 from .bandits.live import Choice as Choice
 from .bandits.replay import replay as replay
@@ -7,12 +9,15 @@ from .bandits.testbed import testbed as testbed
 from .bandits.thompson import BetaThompson as BetaThompson
 from .bandits.thompson import Thompson as Thompson
 from .bandits.ucb import UCB1 as UCB1
-from .control.agent import Agent as Agent
-from .control.explanation import Explanation as Explanation
-from .control.policy import Policy as Policy
-from .control.policy_file import load as load
+from .core.explanation import Explanation as Explanation
 from .core.goals import Goal as Goal
 from .core.goals import Step as Step
+from .core.learner import Focus as Focus
+from .core.learner import Learner as Learner
+from .core.policy import Policy as Policy
+from .core.settings import Settings as Settings
+from .core.spec import Spec as Spec
+from .core.transitions import Transitions as Transitions
 from .decisions.decide import decide as decide
 from .decisions.on_request import Advocate as Advocate
 from .decisions.on_request import decide_on_request as decide_on_request
@@ -32,8 +37,8 @@ from .experiments.front import Front as Front
 from .experiments.front import front as front
 from .experiments.results import Comparison as Comparison
 from .experiments.results import Run as Run
-from .experiments.tuning import Tuning as Tuning
-from .experiments.tuning import tune as tune
+from .experiments.tuning.api import Tuning as Tuning
+from .experiments.tuning.api import tune as tune
 from .jit.compiling import compiled as compiled
 from .rules.arbiters import Arbiter as Arbiter
 from .rules.explorers import EpsilonGreedy as EpsilonGreedy

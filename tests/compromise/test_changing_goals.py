@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from compromise.worlds import agent_for, chancy, drive, model_of
 
-from townhall.compromise.yardstick import yardstick
+from townhall.learners.model_based.optima import yardstick
 from townhall.core.preferences import Preferences
 
 WORLD = chancy(4, states=12, max_steps=15)

@@ -10,7 +10,7 @@ from compromise.worlds import agent_for, chancy, drive, mixed_value, model_of, o
 
 import townhall as th
 from townhall.compromise.front import find_front
-from townhall.compromise.members import Member
+from townhall.learners.model_based.plans import Member
 from townhall.compromise.solving import solve
 from townhall.compromise.trials import Trials, score
 from townhall.core.preferences import Preferences

@@ -5,11 +5,11 @@ import pytest
 from compromise.worlds import chancy, mixed_value, one_choice, sure, value
 from scipy.optimize import linprog
 
-from townhall.compromise import haunts, planning
+from townhall.learners.model_based import haunts, planning
 from townhall.compromise.front import find_front, hypervolume
-from townhall.compromise.model import Model
+from townhall.learners.model_based.model import Model
 from townhall.compromise.solving import solve
-from townhall.compromise.yardstick import yardstick
+from townhall.learners.model_based.optima import yardstick
 from townhall.core.preferences import Preferences
 from townhall.errors import InputError
 

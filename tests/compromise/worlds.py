@@ -3,7 +3,7 @@
 import numpy as np
 
 import townhall as th
-from townhall.compromise.model import Model
+from townhall.learners.model_based.model import Model
 
 
 def sure(following, rewards, terminal=(), max_steps=None, legal=None):

@@ -10,8 +10,8 @@ from townhall.cli.tune import tuned_by_default
 from townhall.experiments.in_compiled import CompiledArena
 from townhall.experiments.jobs import Job
 from townhall.experiments.problem import Problem
-from townhall.experiments.running import run_job
-from townhall.experiments.tuning_trials import Trials, run_trials, with_strengths
+from townhall.experiments.scheduling import run_job
+from townhall.experiments.tuning.trials import Trials, run_trials, with_strengths
 from townhall.learning.settings import Settings
 
 # The second goal's units are 1,000 times the first's, so at equal strengths it always has its way. The middle action

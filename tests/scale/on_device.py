@@ -9,7 +9,7 @@ from townhall.bandits import testbed_gpu
 from townhall.experiments.in_compiled import CompiledArena
 from townhall.experiments.problem import Problem
 from townhall.jit import gpu
-from townhall.learning.lives import Lives
+from townhall.learners.tabular.rollout import Lives
 from townhall.learning.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")  # random streams wrap on purpose

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..jit.arrays import on_stack
 from ..jit.compiling import compiled, kernel
-from ..jit.lowlevel import on_stack
 from ..rules.explorers import Settings
 from ..rules.streams import draw_bits, scramble, uniform
 from ..rules.ties import larger

@@ -27,7 +27,7 @@ def explain(
     json: Json = False,
 ) -> None:
     """Show what each goal wanted, what was done, what each lost, and who led."""
-    from ..control.policy_file import load
+    from ..agent.saving import load
     from ..experiments import episode
 
     check_writable(csv)

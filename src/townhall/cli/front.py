@@ -5,20 +5,19 @@ from typing import Annotated, Any
 
 import typer
 
+from ..core.settings import BUDGET, GOALS, LEARNING, WORLD
 from ..errors import InputError
 from .options import Csv, Json, Overwrite, by_goal, goal_numbers
 from .output import check_writable, print_json, progress_bar, say
 from .reporting import Report, write_report
-from .world_options import World, budget_options, problem_options, with_options
+from .world_options import World, with_options
 
 
-@with_options(budget_options, problem_options)
+@with_options(WORLD, GOALS, BUDGET, LEARNING)
 def front(
     context: typer.Context,
     world: World,
-    gamma: Annotated[float | None, typer.Option(help="The discount; 0.99 unless the world has its own.")] = None,
     reference: Annotated[list[str] | None, by_goal("The point from which the hypervolume is measured.")] = None,
-    bins: Annotated[int | None, typer.Option(help="Bins for real-valued observations.")] = None,
     save: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Keep each point's policy.")] = None,
     overwrite: Overwrite = False,
     csv: Csv = None,
@@ -36,7 +35,7 @@ def front(
         raise InputError(f"{save} holds a front already. Choose another folder, or add --overwrite.")
     corner = goal_numbers("reference", reference)
     with progress_bar(f"Learning in {world}") as progress:
-        found = find(world, gamma=gamma, reference=corner, bins=bins, progress=progress, **options)
+        found = find(world, reference=corner, progress=progress, **options)
     if save:
         for path in set(earlier) - set(found.save(save)):
             path.unlink()

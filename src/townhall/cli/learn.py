@@ -5,37 +5,26 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..core.settings import BUDGET, GOALS, KEEPING, LEARNING, MACHINES, SCORING, TABLES, WORLD
 from .options import Csv, Json, Overwrite, items
 from .output import check_writable, print_json, progress_bar, say
 from .reporting import Report, write_report
-from .tune import search_options, tuned_by_default
-from .world_options import (
-    World,
-    budget_options,
-    learning_options,
-    output_options,
-    problem_options,
-    scoring_options,
-    venue_options,
-    with_options,
-)
+from .tune import Objective, Trials, objective_of, tuned_by_default
+from .world_options import World, with_options
 
 if TYPE_CHECKING:
     from ..experiments.results import Comparison, Run
 
-Lottery = Annotated[bool, typer.Option(help="Let the compromise mix policies; without, it is the best plain one.")]
 
-
-@with_options(
-    budget_options, problem_options, learning_options, scoring_options, search_options, venue_options, output_options
-)
+@with_options(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, MACHINES)
 def compare(
     context: typer.Context,
     world: World,
     methods: Annotated[list[str] | None, typer.Option(metavar="NAME,...", help="By default, all that fit.")] = None,
     seeds: Annotated[int, typer.Option(help="Runs of each method.")] = 5,
     tune: Annotated[bool | None, typer.Option(help="Also search for strengths; house-robot does by default.")] = None,
-    lottery: Lottery = True,
+    objective: Objective = None,
+    trials: Trials = None,
     csv: Csv = None,
     report: Report = None,
     json: Json = False,
@@ -45,24 +34,22 @@ def compare(
     from ..experiments import api
 
     check_writable(csv)
+    options |= {"objective": objective_of(objective), "trials": trials}
     options["tune"] = tuned_by_default(world, items(methods), options) if tune is None else tune
     options["curves"] = bool(report)
     with progress_bar(f"Comparing in {world}") as progress:
-        comparison = api.compare(
-            world, items(methods) or None, seeds=seeds, lottery=lottery, progress=progress, **options
-        )
+        comparison = api.compare(world, items(methods) or None, seeds=seeds, progress=progress, **options)
     _show(comparison, comparison, csv, json)
     write_report(comparison, report, context)
 
 
-@with_options(budget_options, problem_options, learning_options, scoring_options, output_options)
+@with_options(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING)
 def train(
     context: typer.Context,
     world: World,
     method: Annotated[str, typer.Option(help="How the goals settle on an action.")] = "compromise",
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the policy, for townhall.load.")] = None,
     overwrite: Overwrite = False,
-    lottery: Lottery = True,
     csv: Csv = None,
     report: Report = None,
     json: Json = False,
@@ -75,7 +62,7 @@ def train(
     check_writable(save, replace=overwrite)
     options["curves"] = bool(report)
     with progress_bar(f"Learning in {world}") as progress:
-        run = api.train(world, method, lottery=lottery, progress=progress, **options)
+        run = api.train(world, method, progress=progress, **options)
     if save:
         run.policy.save(save)
     _show(run, run.comparison, csv, json)
@@ -85,7 +72,7 @@ def train(
     write_report(run, report, context)
 
 
-@with_options(budget_options, problem_options, scoring_options)
+@with_options(WORLD, GOALS, BUDGET, SCORING)
 def evaluate(
     context: typer.Context,
     policy: Annotated[Path, typer.Argument(help="A file from train --save.")],

@@ -5,35 +5,25 @@ from typing import Annotated, Any
 
 import typer
 
+from ..core.settings import BUDGET, GOALS, KEEPING, LEARNING, MACHINES, SCORING, TABLES, WORLD
 from .options import Csv, Json, Overwrite
 from .output import check_writable, print_json, progress_bar, say
 from .reporting import Report, write_report
-from .world_options import (
-    World,
-    budget_options,
-    learning_options,
-    output_options,
-    problem_options,
-    scoring_options,
-    venue_options,
-    with_options,
-)
+from .world_options import World, with_options
 
 # At equal strengths the House Robot stands still by a wall, so an untuned comparison would show little.
 _TUNED_IN_THE_HOUSE = ("w-learning", "best-happiness", "negotiated", "collective", "worst-unhappiness")
 
+Objective = Annotated[
+    str | None, typer.Option(help="What tuning aims at: score, worst-unhappiness or file.py:function.")
+]
+Trials = Annotated[int | None, typer.Option(help="Sets of strengths to try; the default suits the world.")]
 
-def search_options(
-    objective: Annotated[
-        str | None,
-        typer.Option(help="What tuning aims at: score, worst-unhappiness or file.py:function."),
-    ] = None,
-    trials: Annotated[int | None, typer.Option(help="Sets of strengths to try; the default suits the world.")] = None,
-    score: Annotated[str | None, typer.Option(metavar="KEY", help="The overall score's key in info.")] = None,
-) -> dict[str, Any]:
+
+def objective_of(text: str | None) -> Any:
     from ..envs.opening import imported
 
-    return {"objective": objective and (imported(objective) or objective), "trials": trials, "score": score}
+    return text and (imported(text) or text)
 
 
 def tuned_by_default(world: str, methods: list[str], options: dict[str, Any]) -> list[str] | bool:
@@ -43,14 +33,14 @@ def tuned_by_default(world: str, methods: list[str], options: dict[str, Any]) ->
     return [method for method in _TUNED_IN_THE_HOUSE if method in methods or not methods]
 
 
-@with_options(
-    search_options, budget_options, problem_options, learning_options, scoring_options, venue_options, output_options
-)
+@with_options(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, MACHINES)
 def tune(
     context: typer.Context,
     world: World,
     method: Annotated[str, typer.Option(help="How the goals settle on an action.")] = "worst-unhappiness",
     seeds: Annotated[int | None, typer.Option(help="Fresh runs that score the winner.")] = None,
+    objective: Objective = None,
+    trials: Trials = None,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep a policy with the strengths found.")] = None,
     overwrite: Overwrite = False,
     csv: Csv = None,
@@ -59,13 +49,15 @@ def tune(
     **options: Any,
 ) -> None:
     """Search for the goals' strengths, and score them on fresh seeds."""
-    from ..experiments import tuning
+    from ..experiments.tuning import api as tuning
 
     check_writable(csv)
     check_writable(save, replace=overwrite)
     options["curves"] = bool(report)
     with progress_bar(f"Tuning in {world}") as progress:
-        tuned = tuning.tune(world, method, seeds=seeds, progress=progress, **options)
+        tuned = tuning.tune(
+            world, method, seeds=seeds, objective=objective_of(objective), trials=trials, progress=progress, **options
+        )
     if save:
         tuned.policy.save(save)
     if csv:

@@ -1,16 +1,17 @@
-"""The options of the commands that learn in a world, in groups that turn them into the library's arguments."""
+"""The options of the commands that learn in a world. They are made from `Settings`, which the library shares."""
 
 import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from ..core.settings import fields_in
 from ..errors import InputError
 from .explorer_option import EXPLORER_METAVAR, parse_explorer
-from .options import Device, Floors, Priorities, Seed, Tolerances, by_goal, goal_numbers, items, literal
+from .options import goal_numbers, items, literal
 
 World = Annotated[
     str,
@@ -26,84 +27,6 @@ def env_arguments(entries: list[str] | None) -> dict[str, Any]:
     return {name.strip(): literal(value) for name, value in (entry.split("=", 1) for entry in entries or ())}
 
 
-def problem_options(
-    env_arg: EnvArgs = None,
-    goals: Annotated[list[str] | None, typer.Option(metavar="NAME,...", help="Names for the goals.")] = None,
-    minimize: Annotated[list[str] | None, typer.Option(metavar="GOAL,...", help="Goals that are costs.")] = None,
-    priorities: Priorities = None,
-    tolerances: Tolerances = None,
-    floors: Floors = None,
-) -> dict[str, Any]:
-    return {
-        "env_args": env_arguments(env_arg),
-        "goals": items(goals),
-        "minimize": items(minimize),
-        "priorities": goal_numbers("priorities", priorities),
-        "tolerances": goal_numbers("tolerances", tolerances),
-        "floors": goal_numbers("floors", floors),
-    }
-
-
-def budget_options(
-    steps: Annotated[
-        int | None, typer.Option(help="Steps of learning in each run; the default suits the world.")
-    ] = None,
-    seed: Seed = 0,
-) -> dict[str, Any]:
-    return {"steps": steps, "seed": seed}
-
-
-def scoring_options(
-    eval_steps: Annotated[int | None, typer.Option(help="Steps of scoring in each run; 0 skips it.")] = None,
-    best: Annotated[list[str] | None, by_goal("Your own figure for each goal's best return.")] = None,
-    random: Annotated[list[str] | None, by_goal("Your own figure for each goal's return by chance.")] = None,
-) -> dict[str, Any]:
-    return {"eval_steps": eval_steps, "best": goal_numbers("best", best), "random": goal_numbers("random", random)}
-
-
-def learning_options(
-    gamma: Annotated[float | None, typer.Option(help="The discount; 0.99 unless the world has its own.")] = None,
-    explorer: Annotated[
-        str | None,
-        typer.Option(metavar=EXPLORER_METAVAR, help="greedy:initial=5, epsilon-greedy:0.1, softmax:0.5, ..."),
-    ] = None,
-    step_size: Annotated[str | None, typer.Option(help="A constant, sample-average or polynomial:POWER.")] = None,
-    bootstrap: Annotated[str | None, typer.Option(help="own (the default) or shared.")] = None,
-    strengths: Annotated[list[str] | None, by_goal("What each goal's values are multiplied by.")] = None,
-    w_after: Annotated[
-        int | None, typer.Option(help="The step at which W starts to learn; half way by default.")
-    ] = None,
-    bins: Annotated[
-        int | None, typer.Option(help="Bins for real-valued observations, in place of tile coding.")
-    ] = None,
-) -> dict[str, Any]:
-    return {
-        "gamma": gamma,
-        "explorer": explorer and parse_explorer(explorer),
-        "step_size": step_size and _step_size(step_size),
-        "bootstrap": bootstrap,
-        "strengths": goal_numbers("strengths", strengths),
-        "w_after": w_after,
-        "bins": bins,
-    }
-
-
-def venue_options(
-    workers: Annotated[int | None, typer.Option(help="Cores to use; all by default.")] = None,
-    device: Device = "cpu",
-    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")] = None,
-) -> dict[str, Any]:
-    return {"workers": workers, "device": device, "cluster": cluster}
-
-
-def output_options(
-    out: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Save there as it goes; the same command again resumes.")
-    ] = None,
-) -> dict[str, Any]:
-    return {"out": out}
-
-
 def _step_size(text: str) -> Any:
     from ..rules.step_sizes import Polynomial
 
@@ -111,22 +34,59 @@ def _step_size(text: str) -> Any:
     return Polynomial(*[literal(power)] * bool(power)) if name == "polynomial" else literal(text)
 
 
-def with_options(*groups: Callable[..., dict[str, Any]]) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command the options of `groups`. Those that were set reach it as `**options`."""
+def _learner(text: str) -> Any:
+    from ..envs.opening import imported
+
+    return imported(text) or text
+
+
+class Spelling(NamedTuple):
+    """How an option is typed, and how its text is read."""
+
+    kind: Any
+    metavar: str | None = None
+    read: Callable[[Any], Any] = lambda value: value
+    flag: str | None = None
+
+
+_BY_GOAL = "priorities", "tolerances", "floors", "strengths", "best", "random"
+_SPELLINGS = {
+    "goals": Spelling(list[str] | None, "NAME,...", items),
+    "minimize": Spelling(list[str] | None, "GOAL,...", items),
+    "env_args": Spelling(list[str] | None, "NAME=VALUE", env_arguments, "--env-arg"),
+    "score": Spelling(str | None, "KEY"),
+    "learner": Spelling(str | None, "NAME", _learner),
+    "explorer": Spelling(str | None, EXPLORER_METAVAR, parse_explorer),
+    "step_size": Spelling(str | None, "SIZE", _step_size),
+    "out": Spelling(Path | None, "FOLDER"),
+    "cluster": Spelling(str | None, "ADDRESS"),
+} | {name: Spelling(list[str] | None, "GOAL=NUMBER,...", functools.partial(goal_numbers, name)) for name in _BY_GOAL}
+_PYTHON_ONLY = "curves", "executor"
+_DEFAULTS = {"seed": 0}  # a command gives the same result each time
+
+
+def with_options(*groups: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the settings of `groups` as options. Those that were set reach it as `**options`."""
+    fields = [field for field in fields_in(*groups) if field.name not in _PYTHON_ONLY]
+    spellings = {field.name: _SPELLINGS.get(field.name, Spelling(field.type)) for field in fields}
+
+    def parameter(field: Any) -> inspect.Parameter:
+        kind, metavar, _, flag = spellings[field.name]
+        option = typer.Option(*([flag] if flag else []), metavar=metavar, help=field.metadata["help"])
+        default = _DEFAULTS.get(field.name, field.default)
+        return inspect.Parameter(
+            field.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+        )
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
-        shared = [inspect.signature(group).parameters for group in groups]
-
         @functools.wraps(command)
         def run(**given: Any) -> None:
-            options: dict[str, Any] = {}
-            for group, names in zip(groups, shared, strict=True):
-                options |= group(**{name: given.pop(name) for name in names})
-            command(**given, **{name: value for name, value in options.items() if value not in (None, [], {})})
+            typed = {name: value for name in spellings if (value := given.pop(name)) not in (None, [])}
+            command(**given, **{name: spellings[name].read(value) for name, value in typed.items()})
 
-        parameters = [*own, *(parameter for group in shared for parameter in group.values())]
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        parameters = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+        parameters += map(parameter, fields)
+        vars(run)["__signature__"] = inspect.Signature(parameters)
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
 

@@ -1,77 +1,76 @@
-"""Column generation: the lottery's dual prices are the weights for the next best response."""
+"""Column generation (Dantzig and Wolfe, 1960): the master program's prices are the weights for the next response."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from ..core.preferences import Preferences
 from ..core.scale import Scale
-from .master import Mix as Lottery
-from .master import best_mix
-from .members import Member, returns_of
-from .planning import Planner
+from ..learners.model_based.plans import returns_of
+from .master import Mix, best_mix
 
-_ROUNDS = 300
+_MOST_ROUNDS = 300  # about ten for each goal are usual
 
 
-def floor_units(returns: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    size = np.abs(returns).max(axis=0)
-    return np.where(np.isfinite(scale), scale, np.where(size > 0, size, 1.0))
+class Column(Protocol):
+    @property
+    def returns(self) -> np.ndarray | None:
+        """None for a policy that episodes have yet to measure."""
 
 
-@dataclass(frozen=True, eq=False)
-class Judge:
-    """The standard by which policies are ranked."""
-
-    best: np.ndarray
-    scale: np.ndarray
-    preferences: Preferences
-
-    def mix(self, members: list[Member]) -> Lottery:
-        return best_mix(returns_of(members), Scale(self.best, self.best, self.scale, self.preferences))
-
-    def order(self, returns: np.ndarray) -> np.ndarray:
-        """The rows of `returns`, best first: by shortfall, then by worst and by summed unhappiness."""
-        short = np.maximum(self.preferences.floors - returns, 0) / floor_units(returns, self.scale)
-        losses = self.preferences.priorities * (self.best - returns) / self.scale
-        keys = [losses.sum(axis=1), losses.max(axis=1), short.sum(axis=1), short.max(axis=1)]
-        return np.lexsort(np.round(keys, 8))
-
-    def worst(self, returns: np.ndarray) -> float:
-        return float((self.preferences.priorities * (self.best - returns) / self.scale).max())
+AnyColumn = TypeVar("AnyColumn", bound=Column)
 
 
-def generate(planner: Planner, judge: Judge, members: list[Member], gap: float) -> tuple[Lottery, float | None]:
-    """Add to `members` until no response gains `gap` of unhappiness. Returns their lottery, and a lower bound."""
-    units = floor_units(returns_of(members), judge.scale)
-    urgency = judge.preferences.priorities / judge.scale
-    bound = 0.0 if not urgency.any() else -np.inf
+def balanced_weights(scale: Scale) -> np.ndarray:
+    """Those under which each goal's unhappiness counts by its priority."""
+    return scale.preferences.priorities / scale.divisor
 
-    def gains(prices: np.ndarray) -> bool:
-        nonlocal bound
-        if not prices.any():
+
+def generate_columns(
+    respond: Callable[[np.ndarray], AnyColumn],
+    columns: list[AnyColumn],
+    scale: Scale,
+    gap: float,
+    hints: Sequence[np.ndarray] = (),
+) -> tuple[Mix, float | None]:
+    """Add best responses to `columns`, until none gains `gap` of unhappiness, or one has to be measured first.
+
+    `hints` are weights to try before the prices. Returns the best mix of the columns and, if the responses were all
+    within `gap` / 2 of the best and none gained, a worst unhappiness that no policy can get below.
+    """
+    units, balanced = scale.units(returns_of(columns)), balanced_weights(scale)
+    bound, waiting = -np.inf if balanced.any() else 0.0, False
+
+    def gains(weights: np.ndarray) -> bool:
+        nonlocal bound, waiting
+        if not weights.any():
             return False
-        prices = prices / (prices @ units)
-        found = planner.respond(prices, gap / 2)
-        cares = urgency > 0
-        if not prices[~cares].any():
+        weights = weights / (weights @ units)
+        found = respond(weights)
+        if found.returns is None:
+            waiting = True
+            return True
+        if not weights[~scale.counted].any():
             # Every policy's worst unhappiness is at least its weighted mean, and none has a lower mean than this one.
-            mean = (prices @ (judge.best - found.returns) - gap / 2) / (prices[cares] / urgency[cares]).sum()
-            bound = max(bound, mean)
-        better = found.returns @ prices > (returns_of(members) @ prices).max() + gap
-        members.extend([found] * bool(better))
-        return bool(better)
+            mean = weights @ (scale.best - found.returns) - gap / 2
+            bound = max(bound, mean / (weights[scale.counted] / balanced[scale.counted]).sum())
+        better = bool(found.returns @ weights > (returns_of(columns) @ weights).max() + gap)
+        columns.extend([found] * better)
+        return better
 
-    gains(urgency)
-    lottery = judge.mix(members)
-    for _ in range(_ROUNDS):
-        if not any(gains(prices) for prices in lottery.prices):
+    for weights in balanced, *hints:
+        gains(weights)
+    for _ in range(_MOST_ROUNDS):
+        mix = best_mix(returns_of(columns), scale)
+        improved = any(gains(prices) for prices in mix.prices)
+        if waiting:
+            return mix, None
+        if not improved:
             break
-        lottery = judge.mix(members)
     else:
-        return lottery, None
+        return best_mix(returns_of(columns), scale), None
     # With floors the weighted mean is too low a bound, but duality still holds: no response gains more than the gap.
-    if np.isfinite(judge.preferences.floors).any():
-        prices = lottery.prices[1] * judge.preferences.priorities.max()
-        bound = max(bound, lottery.worst - 1.5 * gap * (prices @ units))
-    return lottery, float(min(bound, lottery.worst))
+    if np.isfinite(scale.preferences.floors).any():
+        prices = mix.prices[1] * scale.preferences.priorities.max()
+        bound = max(bound, mix.worst - 1.5 * gap * (prices @ units))
+    return mix, float(min(bound, mix.worst))

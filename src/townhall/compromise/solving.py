@@ -1,123 +1,168 @@
-"""The compromise for a model: least worst unhappiness, then least summed unhappiness."""
+"""The compromise in a model: least worst unhappiness, then least summed unhappiness."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.findings import Findings
 from ..core.preferences import Preferences
 from ..core.scale import Scale
-from .columns import Judge, generate
-from .members import Member, pack, returns_of
-from .model import Model
-from .plain import best_plain
-from .planning import Planner
-from .turns import compatible, homing
-from .yardstick import Yardstick, measure
+from ..learners.model_based.model import Model
+from ..learners.model_based.optima import Optima, find_optima
+from ..learners.model_based.planning import Planner
+from ..learners.model_based.plans import Plan, returns_of
+from .columns import generate_columns
+from .deterministic import best_deterministic
+from .drawing import AS_GOOD, WORTH_DRAWING, bad_episode, fit_for_a_lottery, gives_episodes_away, is_better
+from .master import Mix, best_mix
+from .paths import SMALL_MODEL
+from .turns import taking_turns
+
+# The gain in unhappiness that is not worth another response, by the most transitions in a model.
+_GAPS = (20_000, 1e-6), (1_000_000, 1e-3), (np.inf, 3e-3)
+_ROUNDING = 1e-7  # of a goal's range
+
+
+class Option(NamedTuple):
+    """A lottery over `plans`. With `chances[state, action]` it draws by those at each step instead."""
+
+    plans: list[Plan]
+    shares: np.ndarray
+    returns: np.ndarray
+    chances: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A lottery over plain policies, and what the model expects of it. Arrays end in an axis over goals.
+    """Higher is better throughout, in `findings` too."""
 
-    Member m, drawn with chance `shares[m]`, does `plans[schedule[m, step], state]`; the last column holds for
-    later steps, and −1 marks an unknown state. `worst` and `bound` count priorities: no policy, lotteries included, has
-    a worst unhappiness below `bound` in the model. `weights` are per unit of unhappiness; divide by `scale` to apply
-    them to rewards. `exact` says that the result is proved best of its kind, not just the best found.
-    """
-
-    plans: np.ndarray
-    schedule: np.ndarray
-    shares: np.ndarray
-    best: np.ndarray
-    random: np.ndarray
-    scale: np.ndarray
-    achieved: np.ndarray
-    member_returns: np.ndarray
-    plain_returns: np.ndarray
-    plain_exact: bool
-    weights: np.ndarray
-    worst: float
-    bound: float | None
-    exact: bool
-    unexplored: float
-    shortfall: np.ndarray
-    own: Yardstick
-    members: list[Member]
-
-    def unhappiness(self, returns: np.ndarray | None = None) -> np.ndarray:
-        """Of `member_returns`, `plain_returns` or any others; by default, of the lottery."""
-        return (self.best - (self.achieved if returns is None else returns)) / self.scale + 0.0
+    chosen: Option
+    findings: Findings
+    optima: Optima
+    scale: Scale
 
 
 def solve(
     model: Model,
     gamma: float,
     preferences: Preferences,
-    lottery: bool = True,
-    best: np.ndarray | None = None,
-    random: np.ndarray | None = None,
+    lottery: bool | None = True,
+    best: Any = np.nan,
+    random: Any = np.nan,
 ) -> Solution:
-    """The best lottery, or with `lottery=False` the best plain policy. `best` and `random` replace the model's own."""
-    planner = Planner(model, gamma)
-    own = measure(planner)
-    measured = list(model.evidence.measured) if model.evidence else []
-    noise = own.noise if best is None or random is None else 0.0
-    if best is None:
-        best = returns_of(measured).max(axis=0) if measured else own.best
-    best, random = np.asarray(best, float), np.asarray(own.random if random is None else random, float)
-    judge = Judge(best, Scale.of(best, random, preferences, noise).divisor, preferences)
+    """`lottery` is as in `Settings`. `best` and `random` replace the model's own, where they are not NaN."""
+    planner, gap = Planner(model, gamma), precision(model)
+    optima = find_optima(planner)
+    scale, plans, mix, bound = mix_in(planner, optima, preferences, gap, best, random)
+    exact = bound is not None and planner.exact and model.complete
+    bound = max(bound, float(scale.worst(optima.best))) if bound is not None and exact else None
+    mixed = _lottery(plans, mix)
 
-    if measured:
-        members, bound = measured, None
-        plain, plain_exact = members[judge.order(returns_of(members))[0]], False
-        mix = judge.mix(members)
+    plain, plain_exact = best_deterministic(planner, scale, plans, thorough=lottery is False)
+    if (
+        lottery is None
+        and not plain_exact
+        and model.states <= SMALL_MODEL
+        and is_better(scale, mix.returns, plain.returns, AS_GOOD)
+    ):
+        plain, plain_exact = best_deterministic(planner, scale, [*plans, plain], thorough=True)
+    single = Option([plain], np.ones(1), plain.returns)
+    hoped = plain.returns + _ROUNDING * np.abs(scale.best - scale.random)
+    as_good = scale.ranking(np.array([hoped, mix.returns]))[0] == 0
+    plain_exact = model.complete and (plain_exact or (exact and bool(as_good)))
+
+    if as_good:
+        mixed = single
+    elif not model.episodic and lottery is not False:
+        turns = taking_turns(planner, scale, [*plans, plain])
+        mixed = _lottery(turns, best_mix(returns_of(turns), scale))
+    if lottery is None:
+        chosen = _deployable(planner, scale, preferences, [*plans, plain], single, mixed)
     else:
-        members = list(own.members)
-        mix, bound = generate(planner, judge, members, precision(model))
-        plain, plain_exact = best_plain(planner, judge, members, thorough=not lottery)
-    weights = mix.weights
-    exact = bound is not None and planner.exact and model.trusted
-    as_good = judge.order(np.array([plain.returns + 1e-7 * np.abs(best - random), mix.returns]))[0] == 0
-    plain_exact = model.trusted and (plain_exact or (exact and bool(as_good)))
-    if bound is not None:  # nothing does better than each goal's own best
-        bound = max(bound, judge.worst(own.best)) if exact else None
-
-    if not lottery or as_good:
-        members, exact = [plain], exact if lottery else plain_exact
-    elif not model.episodic:
-        members = _taking_turns(planner, judge, [*members, plain])
-    if not lottery or as_good or not model.episodic:
-        promised, mix = mix.worst, judge.mix(members)
-        exact = exact and (not lottery or mix.worst <= promised + precision(model))
-    chosen = [members[index] for index in np.flatnonzero(mix.shares)]
-    plans, schedule = pack(chosen, model.known)
-    return Solution(
-        plans=plans,
-        schedule=schedule,
-        shares=mix.shares[mix.shares > 0],
-        best=best,
-        random=random,
-        scale=judge.scale,
-        achieved=mix.returns,
-        member_returns=returns_of(chosen),
+        chosen = mixed if lottery else single
+    reaches_bound = exact and not is_better(scale, mix.returns, chosen.returns, gap)
+    findings = Findings(
+        best=scale.best,
+        random=scale.random,
+        scale=scale.divisor,
+        achieved=chosen.returns,
+        shares=chosen.shares if chosen.chances is None else np.ones(1),
+        member_returns=returns_of(chosen.plans) if chosen.chances is None else chosen.returns[None],
         plain_returns=plain.returns,
-        plain_exact=plain_exact,
-        weights=weights,
-        worst=mix.worst,
+        weights=mix.weights,
+        shortfall=replace(scale, preferences=preferences).shortfall(chosen.returns),
         bound=bound,
-        exact=exact,
+        exact=bool(reaches_bound or (plain_exact and chosen is single and lottery is not True)),
+        plain_exact=bool(plain_exact),
         unexplored=model.unexplored,
-        shortfall=mix.shortfall,
-        own=own,
-        members=chosen,
+        stepwise=chosen.chances is not None,
+        undetermined=np.broadcast_to(scale.undetermined, model.goals).copy(),
+        lower_limit=np.isnan(best) & np.full(model.goals, model.unexplored > 0 or not planner.exact),
+        lottery_gain=max(float(scale.worst(chosen.returns) - scale.worst(mixed.returns)), 0.0),
     )
+    return Solution(chosen, findings, optima, scale)
+
+
+def mix_in(
+    planner: Planner, optima: Optima, preferences: Preferences, gap: float, best: Any = np.nan, random: Any = np.nan
+) -> tuple[Scale, list[Plan], Mix, float | None]:
+    """The scale to choose by, the plans that column generation finds, their best mix, and its bound."""
+    found = np.isnan(best) | np.isnan(random)
+    best, random = np.where(np.isnan(best), optima.best, best), np.where(np.isnan(random), optima.random, random)
+    scale = Scale.of(best, random, preferences, optima.rounding * found)
+    undetermined = found & (best - random <= optima.doubt + optima.rounding) & (not planner.model.complete)
+    careful, plans = scale.doubting(undetermined, optima.doubt), list(optima.plans)
+    respond = functools.partial(planner.respond, slack=gap / 2)
+    mix, bound = generate_columns(respond, plans, careful, gap)
+    if undetermined.any() and (scale.shortfall(mix.returns) > 0).any():  # the user's own floors come first
+        careful = replace(careful, preferences=preferences)
+        mix, bound = generate_columns(respond, plans, careful, gap)
+    return careful, plans, mix, bound
 
 
 def precision(model: Model) -> float:
-    """The gain in unhappiness that is not worth another best response."""
-    return 1e-6 if model.moves.nnz <= 20_000 else 1e-3 if model.moves.nnz <= 1_000_000 else 3e-3
+    return next(gap for most, gap in _GAPS if model.moves.nnz <= most)
 
 
-def _taking_turns(planner: Planner, judge: Judge, members: list[Member]) -> list[Member]:
-    members = compatible(planner, judge, members)
-    return [homing(planner, members[index]) for index in np.flatnonzero(judge.mix(members).shares)]
+def _lottery(plans: list[Plan], mix: Mix) -> Option:
+    members = np.flatnonzero(mix.shares)
+    return Option([plans[member] for member in members], mix.shares[members], mix.returns)
+
+
+def _deployable(
+    planner: Planner, scale: Scale, preferences: Preferences, plans: list[Plan], single: Option, mixed: Option
+) -> Option:
+    if not is_better(scale, mixed.returns, single.returns, WORTH_DRAWING):
+        return single
+    uniform, lotteries = planner.model.uniform(), [mixed]
+    if planner.model.episodic:
+        bad = bad_episode(planner.simulate(uniform), scale)
+        fit = [
+            plan
+            for plan, fits in zip(plans, fit_for_a_lottery(returns_of(plans), preferences, bad, scale), strict=True)
+            if fits
+        ]
+        lotteries = [_lottery(fit, best_mix(returns_of(fit), scale))] if fit else []
+        drawn = (_stepwise(planner, each) for each in (mixed, *lotteries) if len(each.plans) > 1)
+        stepwise = [each for each in drawn if not gives_episodes_away(planner.simulate(each.chances), bad)]
+    else:
+        stepwise = [_stepwise(planner, mixed)]
+    stepwise.append(Option(single.plans, single.shares, planner.drawing_returns(uniform), uniform))
+    chosen = stepwise[scale.ranking(returns_of(stepwise))[0]]
+    for option in lotteries:
+        if is_better(scale, option.returns, chosen.returns, AS_GOOD):
+            chosen = option
+    return chosen if is_better(scale, chosen.returns, single.returns, WORTH_DRAWING) else single
+
+
+def _stepwise(planner: Planner, lottery: Option) -> Option:
+    """The stationary policy that takes each action as often as the lottery does (Puterman, 1994, section 6.9)."""
+    uses = [planner.use(plan.actions, plan.schedule) for plan in lottery.plans]
+    use = np.tensordot(lottery.shares, uses, axes=1).clip(0)
+    main = lottery.plans[lottery.shares.argmax()]
+    unvisited = np.flatnonzero(use.sum(axis=1) == 0)
+    use[unvisited, main.actions[0, unvisited]] = 1
+    chances = use / use.sum(axis=1, keepdims=True)
+    return Option([main], np.ones(1), planner.drawing_returns(chances), chances)

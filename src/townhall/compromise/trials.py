@@ -1,107 +1,154 @@
-"""Candidate policies on trial in real episodes, which both sharpens the model where it matters and tests it."""
+"""Sharing the steps of one life among a learner and the candidates on trial, in turns."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
-from ..jit.compiling import compiled
-from .members import UNKNOWN, Member, pack
-from .model import Model
+from ..core.learner import Learner
+from ..core.policy import CompiledPolicy
+from ..core.scoring import Evaluation
+from ..core.settings import Settings
+from ..core.spec import Spec
+from ..core.statistics import count_episode, horizon_of
+from ..core.transitions import Transitions
+from .archive import Archive
 
-_ENOUGH = 5  # episodes before a mean counts
-
-
-class Candidates(NamedTuple):
-    """The members now on trial, for compiled code. The last two arrays are views of those in `Trials`."""
-
-    plans: np.ndarray
-    schedule: np.ndarray
-    tallies: np.ndarray
-    strayed: np.ndarray
-
-
-@compiled
-def least_played(candidates: Candidates) -> int:
-    chosen = 0
-    for member in range(len(candidates.tallies)):
-        if candidates.tallies[member, 0] < candidates.tallies[chosen, 0]:
-            chosen = member
-    return chosen
+LEARNER = -1  # in place of a candidate's number
+_NOT_ASKED, _COMPILED = -1, -2  # in place of the action that the candidate chose
+_NEARLY_OVER, _OVER = 0.05, 1e-4  # discounts at which an episode that will not end may be counted, and is given up
+_SHORTEST_WAIT, _LONGEST_WAIT = 100, 10_000  # steps, for an episode's end
+_WAIT_SHARE = 0.05  # of the budget
+_KEPT = "steps", "episodic", "episode_start", "longest", "actor", "payer", "turn", "turn_start", "turn_ends", "counting"
 
 
-@compiled
-def planned_action(candidates: Candidates, member: int, step: int, state: int) -> int:
-    if state >= candidates.plans.shape[1]:
-        return UNKNOWN
-    return candidates.plans[candidates.schedule[member, min(step, candidates.schedule.shape[1] - 1)], state]
+class Trials(Learner):
+    """`quotas` holds the steps still due to each candidate, and to the LEARNER, which learns from everyone's steps.
 
-
-@compiled
-def score(candidates: Candidates, member: int, returns: np.ndarray) -> None:
-    tally = candidates.tallies[member]
-    tally[0] += 1
-    for goal in range(len(returns)):
-        tally[1 + goal] += returns[goal]
-        tally[1 + len(returns) + goal] += returns[goal] ** 2
-
-
-class Trials:
-    """`tallies[member]` holds the episodes played, each goal's summed return, and its summed squared return.
-
-    A member has `strayed` if it met a state that it had no action for; the model cannot say what it should get.
-    Those from `first` on are on trial now.
+    Where there are episodes, turns change between them. One counts only if its candidate chose every action.
+    A subclass gives `next_phase`, which sets new quotas once these are used up.
     """
 
-    def __init__(self, goals: int) -> None:
-        self.members: list[Member] = []
-        self.tallies, self.strayed = np.zeros((0, 1 + 2 * goals)), np.zeros(0, bool)
-        self.units, self.first = np.ones(goals), 0
+    learner: Learner
+    archive: Archive
 
-    def enter(self, members: list[Member], model: Model, units: np.ndarray) -> None:
-        """Put these on trial in place of the last ones, whose tallies stay."""
-        self.first = len(self.members)
-        self.members += [replace(each, plans=np.where(model.known, each.plans, UNKNOWN)) for each in members]
-        self.tallies = np.vstack([self.tallies, np.zeros((len(members), self.tallies.shape[1]))])
-        self.units, self.strayed = units, np.r_[self.strayed, np.zeros(len(members), bool)]
+    def __init__(self, spec: Spec, settings: Settings, run: int = 0) -> None:
+        super().__init__(spec, settings, run)
+        self.quotas: dict[int, float] = {}
+        self.steps = self.episode_start = self.longest = self.turn = self.turn_start = self.turn_ends = 0
+        self.episodic, self.counting, self.actor, self.payer = spec.episodic, False, LEARNER, LEARNER
+        self._trial: Evaluation | None = None
+        self._chosen, self._due, self._ended = _NOT_ASKED, 0, False
 
-    def candidates(self) -> Candidates:
-        plans = schedule = np.zeros((0, 0), np.int32)
-        if current := self.members[self.first :]:
-            plans, schedule = pack(current, np.ones(current[0].plans.shape[1], bool))
-        return Candidates(plans.astype(np.int32), schedule, self.tallies[self.first :], self.strayed[self.first :])
+    def explore(self, observation: np.ndarray, legal: np.ndarray | None) -> int:
+        if self._trial is None:
+            return self.learner.explore(observation, legal)
+        self._chosen = self._trial.explore(observation, legal)
+        return self._chosen
 
-    def measured(self, model_returns: np.ndarray) -> tuple[Member, ...]:
-        """The members with their real returns, if those contradict `model_returns[member, goal]`; else nothing."""
-        played = np.flatnonzero(self.tallies[:, 0] >= _ENOUGH)
-        counts = self.tallies[played, :1]
-        means, squares = np.hsplit(self.tallies[played, 1:] / counts, 2)
-        errors = np.sqrt(np.maximum(squares - means**2, 0) / (counts - 1))
-        # An outcome too rare to have come up yet can still move a mean by a few units / episodes.
-        doubt = stdtrit(counts - 1, 1 - 1e-6) * errors + self.units * (0.05 + 3 / counts)
-        wrong = (np.abs(means - model_returns[played]) > doubt).any(axis=1)
-        if not (wrong & ~self.strayed[played]).any():
-            return ()
-        # Where the model holds, it steadies a mean of few episodes, lest the luckiest win.
-        means[~wrong] += ((model_returns[played] - means) * _ENOUGH / (_ENOUGH + counts))[~wrong]
-        return tuple(replace(self.members[index], returns=mean) for index, mean in zip(played, means, strict=True))
+    def compiled(self, age: int = 0) -> CompiledPolicy | None:
+        own = self.learner.compiled(age)
+        how = self._trial.compiled(age) if own and self._trial else own
+        self._chosen = _COMPILED if how else _NOT_ASKED
+        return how and how._replace(steps=min(how.steps, max(self.turn_ends - self.steps, 1)))
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        arrays = {
-            "tallies": self.tallies,
-            "first": np.array([self.first]),
-            "strayed": self.strayed,
-            "units": self.units,
-        }
-        for index, member in enumerate(self.members):
-            arrays |= {f"{name}_{index}": array for name, array in vars(member).items()}
-        return arrays
+    def update(self, transitions: Transitions) -> None:
+        self.learner.update(transitions)
+        self.steps += len(transitions.action)
+        if self.counting:
+            self._count(transitions)
+        if self.steps >= self._due and not (transitions.terminated[-1] or transitions.truncated[-1]):
+            self._give_up_episode()
+            self.next_turn()
 
-    def restore(self, arrays: dict[str, np.ndarray]) -> None:
-        self.tallies, self.first, self.units = arrays["tallies"], int(arrays["first"][0]), arrays["units"]
-        self.strayed = arrays["strayed"]
-        self.members = [
-            Member(*(arrays[f"{name}_{index}"] for name in ("plans", "schedule", "returns")))
-            for index in range(len(self.tallies))
-        ]
+    def end_episode(self) -> None:
+        self.learner.end_episode()
+        if self.steps == self.episode_start:
+            return
+        if self._trial:
+            if not self.episodic and self.turn_start:  # it took over in mid-episode, not knowing that there were any
+                self._trial.statistics.clear()
+                self._trial.statistics.drop_episode()
+            elif self.counting and not self._ended:
+                count_episode(self._trial.statistics)
+            self._trial.end_episode()
+        self.longest, self.episode_start = max(self.longest, self.steps - self.episode_start), self.steps
+        self.counting = self._trial is not None
+        if self.steps >= self.turn_ends:
+            self.episodic = True
+            self.next_turn()
+        elif not self.episodic:
+            self.episodic = True
+            self._resume()
+
+    def next_phase(self) -> None:
+        raise NotImplementedError
+
+    def set_quotas(self, quotas: Mapping[int, float], turns: int) -> None:
+        """`turns` is how many the largest quota is cut into."""
+        self.quotas = {actor: float(steps) for actor, steps in quotas.items() if steps > 0}
+        self.turn = int(max(self.quotas.values(), default=0) / turns) + 1
+
+    def next_turn(self) -> None:
+        """In a shuffled order, as in a lottery: where one policy leaves off matters to the next."""
+        if self.payer in self.quotas:
+            self.quotas[self.payer] -= self.steps - self.turn_start
+        self.quotas = {actor: steps for actor, steps in self.quotas.items() if steps > 0}
+        while not self.quotas:
+            self.next_phase()
+        due = np.array(list(self.quotas.values()))
+        self.payer = int(
+            np.random.default_rng([self.seed, self.run, self.steps]).choice(list(self.quotas), p=due / due.sum())
+        )
+        midway = self.episodic and self.steps != self.episode_start
+        self.actor = (
+            LEARNER if midway and self.actor != LEARNER else self.payer
+        )  # exploring helps an episode to its end
+        self.counting = self.actor != LEARNER and not midway
+        self.turn_start, self.turn_ends = (
+            self.steps,
+            self.steps + (1 if midway else max(int(min(self.quotas[self.payer], self.turn)), 1)),
+        )
+        self._resume()
+        if self._trial:
+            self._trial.statistics.drop_episode()
+            self._trial.age = self.steps - self.episode_start
+
+    def state(self) -> dict[str, Any]:
+        quotas = [[actor, steps] for actor, steps in self.quotas.items()]
+        return {name: getattr(self, name) for name in _KEPT} | {"quotas": quotas, "archive": self.archive.state()}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        vars(self).update({name: state[name] for name in _KEPT})
+        self.quotas = dict(state["quotas"])
+        self.archive.restore(state["archive"])
+        self._resume()
+
+    def _resume(self) -> None:
+        self._trial = None if self.actor == LEARNER else self.archive.candidates[self.actor]
+        self._due = self.turn_ends + self.episodic * self._patience()
+
+    def _patience(self) -> int:
+        """How long to wait for an episode's end."""
+        if self.spec.max_steps:
+            return self.spec.max_steps + 1
+        affordable = int(self.settings.steps * _WAIT_SHARE) if self.settings.steps else _LONGEST_WAIT
+        wait = min(horizon_of(self.spec.gammas.max(), _OVER), affordable, _LONGEST_WAIT)
+        return max(wait, min(2 * self.longest, max(affordable, self.longest + 1)), _SHORTEST_WAIT)
+
+    def _count(self, transitions: Transitions) -> None:
+        assert self._trial
+        if self._chosen == _COMPILED or (len(transitions.action) == 1 and transitions.action[0] == self._chosen):
+            self._trial.update(transitions)
+            if not self.episodic and self.steps - len(transitions.action) == self.turn_start:
+                self.archive.starts[self.actor].append(transitions.observation[0].copy())
+            self._ended = bool(transitions.terminated[-1] or transitions.truncated[-1])
+        else:
+            self.counting = False
+            self._trial.statistics.drop_episode()
+        self._chosen = _NOT_ASKED
+
+    def _give_up_episode(self) -> None:
+        nearly_over = self.steps - self.episode_start >= horizon_of(self.spec.gammas.max(), _NEARLY_OVER)
+        if self._trial and self.counting and self.episodic and nearly_over:
+            count_episode(self._trial.statistics)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..errors import InputError, WrongType, number, per_goal, unknown, whole
 
 MOST_GOALS = 1_000
@@ -92,6 +94,16 @@ def goals_of(given: Any, strengths: Any = None, minimize: Iterable[str] | None =
         )
         for goal, strength in zip(goals, per_goal("strengths", strengths, names, None), strict=True)
     )
+
+
+def signs_of(goals: Iterable[Goal]) -> np.ndarray:
+    """What turns each goal's figures into ones where higher is better, and back."""
+    return np.array([-1.0 if goal.minimize else 1.0 for goal in goals])
+
+
+def has_own_actions(goals: Iterable[Goal], actions: int) -> bool:
+    """Whether some goal values only some of the actions."""
+    return any(goal.actions and len(set(map(str, goal.actions))) < actions for goal in goals)
 
 
 def without_idle_views(goals: Iterable[Goal]) -> list[Goal]:

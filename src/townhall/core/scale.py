@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .preferences import Preferences
 
 _ROUNDING = 1e-11  # of a return's size: sums of this many steps cannot be trusted any further
+_MISSED = 1e-6  # of a goal's range: less is within the solver's tolerance
 _TIE_DIGITS = 8  # of unhappiness, beyond which two policies rank as equal
 
 
@@ -24,6 +25,7 @@ class Scale:
     random: np.ndarray
     divisor: np.ndarray
     preferences: Preferences
+    undetermined: np.ndarray | bool = False  # the goals whose best cannot yet be told from random
 
     @classmethod
     def of(
@@ -46,6 +48,22 @@ class Scale:
         """Which goals are not left out."""
         return np.isfinite(self.divisor)
 
+    def doubting(self, undetermined: np.ndarray, doubt: np.ndarray) -> "Scale":
+        """For choosing: each `undetermined` goal must get what chance gives it, and its divisor is at least `doubt`."""
+        divisor = np.maximum(np.where(self.counted, self.divisor, 0), doubt)
+        floors = np.maximum(self.preferences.floors, np.where(undetermined, self.random, -np.inf))
+        return replace(
+            self,
+            divisor=np.where(undetermined & (divisor > 0), divisor, self.divisor),
+            preferences=replace(self.preferences, floors=floors),
+            undetermined=undetermined,
+        )
+
+    def shortfall(self, returns: np.ndarray) -> np.ndarray:
+        """How far one policy's returns miss each floor."""
+        missed = self.preferences.floors - returns
+        return np.where(missed > _MISSED * self.units(returns[None]), missed, 0.0)
+
     def in_own_units(self, signs: np.ndarray) -> "Scale":
         """For returns in which a cost, whose sign is −1, is not negated. Its divisor is then negative."""
         return replace(
@@ -54,6 +72,17 @@ class Scale:
 
     def unhappiness(self, returns: ArrayLike) -> np.ndarray:
         return (self.best - returns) / self.divisor + 0.0  # never −0
+
+    def reported(self, returns: ArrayLike) -> np.ndarray:
+        """The same, but NaN for an undetermined goal, which must never look happy."""
+        return np.where(self.undetermined, np.nan, self.unhappiness(returns))
+
+    def reported_worst(self, returns: ArrayLike) -> Any:
+        """Without priorities, among the goals that are determined; NaN if none is."""
+        known = self.counted & ~np.asarray(self.undetermined)
+        if known.any():
+            return self.unhappiness(returns)[..., known].max(axis=-1)
+        return self.reported(returns).max(axis=-1)
 
     def weighted(self, returns: ArrayLike) -> np.ndarray:
         """Unhappiness times priority, whose maximum the compromise makes least."""

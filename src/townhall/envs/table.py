@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError, WrongType, whole
+from ..jit.arrays import aligned_zeros
 from ..jit.compiling import compiled
-from ..jit.lowlevel import aligned_zeros
 from ..rules.streams import draw_bits
 from .compiled import CompiledWorld, no_mask
 

@@ -1,4 +1,4 @@
-"""`explain`: the minutes of an episode, step by step."""
+"""`explain`: an episode, step by step."""
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
@@ -9,25 +9,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..control.explanation import Explanation
-from ..control.policy import Policy
-from ..control.policy_file import load
-from ..control.rewards import RewardReader
+from ..core.explanation import Explanation
 from ..core.goals import Step
+from ..core.policy import Policy
+from ..core.rewards import RewardReader
+from ..core.settings import GOALS, WORLD, Settings, takes
 from ..core.showing import Shown, recorded
-from ..envs.compiled import CompiledWorld
-from ..errors import WrongType, whole
+from ..errors import whole
 from ..io.tables.text import table_text
 from ..io.tables.writing import write_csv
 from ..rules.streams import new_stream, settle_seed
-from .api import pose
-from .problem import Problem, as_environment
+from .api import policy_given
+from .problem import Problem
 
 DEFAULT_STEPS, MOST_STEPS = 200, 1_000_000
 _PRINTED = 200
 
 
-class Minute(NamedTuple):
+class StepRecord(NamedTuple):
     """One step: what was seen, the decision, and each goal's reward. `ended` says whether the episode then did."""
 
     observation: Any
@@ -47,7 +46,7 @@ class Episode(Shown):
     policy: Policy
     problem: Problem
     seed: int
-    minutes: Sequence[Minute]
+    minutes: Sequence[StepRecord]
 
     @property
     def goals(self) -> tuple[str, ...]:
@@ -85,7 +84,7 @@ class Episode(Shown):
     def __len__(self) -> int:
         return len(self.minutes)
 
-    def __getitem__(self, step: int) -> Minute:
+    def __getitem__(self, step: int) -> StepRecord:
         return self.minutes[step]
 
     def table(self) -> tuple[list[str], list[list[Any]]]:
@@ -136,13 +135,14 @@ class Episode(Shown):
 
 
 @recorded
+@takes(WORLD, GOALS)
 def explain(
     policy: Policy | str | PathLike[str],
     world: Any,
     *,
     steps: int = DEFAULT_STEPS,
     seed: int | None = None,
-    **problem: Any,
+    **options: Any,
 ) -> Episode:
     """Let a policy, or its file, play one episode of `world`, for `steps` at most, and keep the minutes.
 
@@ -152,27 +152,22 @@ def explain(
     'down'
     """
     steps, seed = whole("steps", steps, 1, MOST_STEPS), settle_seed(seed)
-    if isinstance(policy, str | PathLike):
-        policy = load(policy)
-    if not isinstance(policy, Policy):
-        raise WrongType(f"explain takes a policy or its file, and then the world, not {policy!r}.")
-    posed = pose(world, {"goals": policy.goals} | problem)
-    posed.check_fits(policy)
-    return Episode(policy, posed, seed, list(islice(play(policy, posed, environment_of(posed), seed), steps)))
-
-
-def environment_of(problem: Problem) -> Any:
-    return (as_environment(problem.world) if isinstance(problem.world, CompiledWorld) else problem.world).env
+    policy = policy_given(policy, "explain")
+    options.setdefault("goals", policy.goals)
+    with Problem.of(world, Settings(**options)) as problem:
+        problem.check_fits(policy)
+        return Episode(policy, problem, seed, list(islice(play(policy, problem, problem.env(), seed), steps)))
 
 
 def play(
     policy: Policy, problem: Problem, env: Any, seed: int, look: Callable[[], None] = lambda: None
-) -> Iterator[Minute]:
+) -> Iterator[StepRecord]:
     """An episode in `env`, which calls `look` at the start and after each step. `policy` is left as it was."""
-    policy = copy.copy(policy)
-    if not policy.actions.names:
-        policy.actions = replace(policy.actions, names=problem.actions.names)
-    policy.reset(seed)
+    policy = policy.fork(seed)
+    if not policy.spec.actions.names:
+        policy.spec = replace(policy.spec, actions=replace(policy.spec.actions, names=problem.actions.names))
+        for member in getattr(policy, "members", ()):
+            member.spec = policy.spec
     paying = RewardReader(problem.goals, optional=[goal.name for goal in policy.goals if goal.values is not None])
     observation, info = env.reset(seed=int(new_stream(seed)[0] >> 33))
     look()
@@ -184,7 +179,7 @@ def play(
         paying.read(Step(seen, why.action, reward, observation, terminated, truncated, info))
         look()
         ended = bool(terminated or truncated)
-        yield Minute(seen, why, paying.row[:-1].copy(), ended)
+        yield StepRecord(seen, why, problem.signs * paying.row[:-1] + 0.0, ended)
 
 
 def _plain(observation: Any) -> Any:

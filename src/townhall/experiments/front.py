@@ -1,37 +1,36 @@
 """`front`: every trade-off between the goals that is worth having, with a policy for each."""
 
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..control.designing import signs_of
-from ..control.outcome import Findings, Outcome, Points
-from ..control.policy import Policy
+from ..agent.saving import labelled
+from ..core.findings import Findings
+from ..core.policy import Policy
+from ..core.progress import Watch
+from ..core.settings import BUDGET, GOALS, LEARNING, PROGRESS, WORLD, Settings, given_figures, takes
 from ..core.showing import Shown, recorded
 from ..errors import InputError
 from ..io.tables.text import table_text
 from ..io.tables.writing import write_csv
-from ..learning.population import Population
-from ..learning.settings import Settings
-from ..rules.streams import settle_seed
-from .api import pose
-from .in_compiled import CompiledArena
-from .jobs import Job, Watch
-from .measure import given_figures
+from .cells import Cells, figure
+from .jobs import Job
 from .problem import Problem
-from .running import Progress, Venue, arena_for
-from .summary import Cells, figure
+from .runner import is_solved, learn_one, solved_table
+from .scheduling import Scheduler
+from .study import Study
 
 if TYPE_CHECKING:
-    from ..compromise.contest import Referee
+    from ..compromise.outcome import Points
 
 _MARGIN = 0.1  # of each goal's range, so that the extreme points add volume too
 _MOST_SHOWN = 100
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +74,11 @@ class Front(Shown):
         return self.findings.unhappiness(self.returns)
 
     @property
+    def worst(self) -> np.ndarray:
+        """By point, among the goals that are determined."""
+        return self.findings.measure.reported_worst(self.returns)
+
+    @property
     def kind(self) -> str:
         return "complete" if self.complete else "convex part" if self.exact else "best found"
 
@@ -107,17 +111,17 @@ class Front(Shown):
         return paths
 
     def _table(self) -> tuple[list[str], list[list[Any]]]:
-        figures = np.column_stack([self.returns, self.unhappiness.max(axis=1)]).tolist()
+        figures = np.column_stack([self.returns, self.worst]).tolist()
         return ["point", *self.goals, "worst unhappiness"], [[point, *row] for point, row in enumerate(figures)]
 
     def cells(self) -> Cells:
         sizes = np.abs([*self.returns, self.random]).max(axis=0)
 
         def row(name: object, returns: np.ndarray, judged: bool = True) -> list[str]:
-            worst = figure(self.findings.unhappiness(returns).max(), 1) * judged
+            worst = figure(self.findings.measure.reported_worst(returns), 1) * judged
             return [str(name), *map(figure, returns, sizes), worst]
 
-        shown = np.sort(self.unhappiness.max(axis=1).argsort(kind="stable")[:_MOST_SHOWN])
+        shown = np.sort(self.worst.argsort(kind="stable")[:_MOST_SHOWN])
         rows = [row(point, self.returns[point]) for point in shown]
         rows += [row("the compromise", self.compromise), row("best", self.best, False), row("random", self.random)]
         return "Expected discounted return" if self.episodic else "Expected reward per step", self._table()[0], rows
@@ -145,17 +149,8 @@ class Front(Shown):
 
 
 @recorded
-def front(
-    world: Any,
-    *,
-    steps: int | None = None,
-    gamma: float | None = None,
-    seed: int | None = None,
-    reference: Any = None,
-    bins: int | None = None,
-    progress: Progress | None = None,
-    **problem: Any,
-) -> Front:
+@takes(WORLD, GOALS, BUDGET, LEARNING, PROGRESS)
+def front(world: Any, *, reference: Any = None, **options: Any) -> Front:
     """The Pareto front of `world`: the plain policies that no other beats on every goal.
 
     `reference` is the point, by goal, from which the hypervolume is measured. By default it is the worst of the points
@@ -167,68 +162,42 @@ def front(
     """
     from ..compromise.front import hypervolume
 
-    began, posed, seed = time.perf_counter(), pose(world, problem), settle_seed(seed)
-    gamma, steps = posed.gamma if gamma is None else gamma, posed.steps if steps is None else steps
-    settings, given = Settings.of("compromise", gamma, steps, bins=bins), given_figures("reference", reference, posed)
-    venue = Venue(progress=progress)
-    job = Job(posed, settings, seed, (0,), 0, loop=venue.loop(posed, steps, 1, 1))
-    [(points, policy_of)] = venue.map(_learn, [job])
-
-    policies = [policy_of(population) for population in points.populations]
-    for policy in policies:
-        policy.about |= {"world": posed.name, "lottery": False}
-    signs = signs_of(posed.goals)
-    gains = signs * np.vstack([points.returns, points.findings.random])
+    options.setdefault("lottery", True)
+    began, given = time.perf_counter(), Settings(**options)
+    with Problem.of(world, given) as problem:
+        study = Study(problem, problem.settle(given), 1, Scheduler.of(given))
+        corner, job = np.array(given_figures("reference", reference, problem.names)), study.job("compromise")
+        [points] = study.scheduler.map(_find_points, [replace(job, settings=replace(job.settings, eval_steps=0))])
+    settings, signs = replace(study.settings, lottery=False), problem.signs
+    gains = np.vstack([points.returns, points.findings.random])
     spans = np.ptp(gains, axis=0)
-    spans[spans <= 1e-9 * np.abs(gains).max(axis=0)] = (
+    spans[spans <= _ROUNDING * np.abs(gains).max(axis=0)] = (
         1 / _MARGIN
     )  # a goal that never varies leaves the volume as it is
-    reference = np.where(np.isnan(given), signs * (gains.min(axis=0) - _MARGIN * spans), given)
+    corner = np.where(np.isnan(corner), gains.min(axis=0) - _MARGIN * spans, signs * corner)
     return Front(
-        posed.name,
-        posed.names,
-        points.returns + 0.0,
-        policies,
+        problem.name,
+        problem.names,
+        signs * points.returns + 0.0,
+        [study.label(labelled(policy, settings, 0, points.episodic)) for policy in points.policies],
         points.complete,
         points.exact,
-        hypervolume(gains[:-1], signs * reference),
-        reference,
-        points.findings,
+        hypervolume(points.returns, corner),
+        signs * corner,
+        points.findings.in_own_units(signs),
         points.episodic,
-        {"steps": settings.steps, "gamma": settings.gamma, "seed": seed},
+        {name: getattr(settings, name) for name in ("steps", "gamma", "seed")},
         time.perf_counter() - began,
-        posed,
+        problem,
     )
 
 
-def _learn(job: Job, watch: Watch) -> tuple[Points, Callable[[Population], Policy]]:
-    problem, arena = job.problem, arena_for(job.problem)
-    if not isinstance(arena, CompiledArena):
-        agent, _ = arena.learn(job, 0, watch)
-        brain: Any = agent.learned()
-        points = _measured(brain.referee) if hasattr(brain, "referee") else brain.planned().front(problem.preferences)
-        return points, lambda population: agent.policy_of(Outcome(population))
-    design = arena.design(job.settings.gamma)
-    design.check(job.settings.method, shared=False)
-    if problem.table is not None and len({seat.gamma for seat in design.seats}) == 1:
-        return arena.planned(job.settings, job.seed).front(problem.preferences), arena.policy
-    from ..control.contest import Contest
+def _find_points(job: Job, watch: Watch) -> "Points":
+    from ..compromise.front import points_in
 
-    contest = Contest(arena.world, design, job.settings, job.seed, 0, problem.preferences, job.loop)
-    while contest.advance(watch):
-        pass
-    return _measured(contest.referee), arena.policy
-
-
-def _measured(referee: "Referee") -> Points:
-    """Without a model: the undominated among the policies that a contest has measured."""
-    from ..compromise.paths import undominated
-    from ..control.contest import mixing, outcome_of
-
-    standings, findings, roster = referee.standings(), outcome_of(referee).findings, referee.roster
-    if standings is None or findings is None:
-        raise InputError("There were too few steps to measure any policy. Give more steps.")
-    places = np.flatnonzero(undominated(standings.returns / standings.units))
-    places = places[np.lexsort(standings.returns[places].T[::-1])]
-    populations = tuple(mixing(referee.population, roster, each[None], [1.0]) for each in standings.members[places])
-    return Points(populations, np.sign(findings.scale) * standings.returns[places], findings, referee.episodic)
+    if is_solved(job.problem, job.settings):
+        model, solved, policies = solved_table(job.problem, job.settings)
+        return points_in(model, policies.spec.gammas[0], solved, policies)
+    if points := learn_one(job, 0, watch)[0].learner.points():
+        return points
+    raise InputError("There were too few steps to measure any policy. Give more steps.")

@@ -1,23 +1,33 @@
-"""A world, the goals in it, and what the user prefers."""
+"""A world, and the goals in it."""
 
+import copy
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..control.actions import Actions
-from ..control.designing import preferences_for
-from ..control.observations import FEW_STATES, ObservationReader, count_states, features_of_space
-from ..control.policy import Policy
-from ..core.goals import Goal, Source, goals_of, without_idle_views
-from ..core.preferences import Preferences
-from ..envs.compiled import CompiledWorld
+from ..agent.methods import viewers
+from ..core.actions import Actions
+from ..core.features import Feature, count_states, features_of_space
+from ..core.goals import Goal, goals_of, signs_of, without_idle_views
+from ..core.layout import FEW_STATES, Layout
+from ..core.policy import Policy
+from ..core.settings import GAMMA, Settings
+from ..core.spec import Spec
+from ..envs.as_gymnasium import CompiledEnv
+from ..envs.compiled import CompiledWorld, no_mask
 from ..envs.environment import Environment
 from ..envs.opening import open_world
 from ..envs.table import TableWorld
 from ..errors import InputError, WrongType, unknown
+
+if TYPE_CHECKING:
+    from ..learners.model_based.model import Model
+
+_STEPS, _STEPS_IF_SMALL = 200_000, 50_000  # in Python: seconds of learning in most simulators
+_SHARE_IF_MANY, _FEWEST_IF_MANY = 4, 20_000  # the default falls to a quarter where there are many runs to make
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,91 +38,136 @@ class Problem:
     world: CompiledWorld | Environment
     goals: tuple[Goal, ...]
     actions: Actions
-    preferences: Preferences
-    score: Source
     table: TableWorld | None
     gamma: float
     steps: int
+    example: Any = None  # an observation of an environment
 
     @classmethod
-    def of(
-        cls,
-        world: Any,
-        goals: Iterable[Goal | str] | None = None,
-        *,
-        env_args: Mapping[str, Any] | None = None,
-        strengths: Any = None,
-        minimize: Iterable[str] | None = None,
-        priorities: Any = None,
-        tolerances: Any = None,
-        floors: Any = None,
-        score: Source = None,
-    ) -> "Problem":
-        opened = open_world(world, env_args)
-        table = opened if isinstance(opened, TableWorld) else None
-        place = opened.compiled if isinstance(opened, TableWorld) else opened
-        name = place.name
-        if isinstance(place, CompiledWorld):
-            seated = _seated_in(place, goals_of(place.goals if goals is None else goals, strengths, minimize))
-            actions, gamma, steps = Actions(place.actions).named(place.action_names), place.gamma, place.steps
-            if any(goal.reward is not None for goal in seated):
-                table = None
-            if score is not None or any(g.reward is not None or callable(g.view) or g.values for g in seated):
-                place = as_environment(place)
-        else:
-            actions = Actions.of(place.action_space).named(place.action_names)
-            if goals is None:
-                features_of_space(place.observation_space)  # refused before any step is taken
-            observation, reward = _try_a_step(place, actions)
-            seated = goals_of(place.goal_names(reward) if goals is None else goals, strengths, minimize)
-            ObservationReader.of(without_idle_views(seated), observation, place.observation_space)
-            gamma, steps = (
-                0.99,
-                50_000 if count_states(place.observation_space) * actions.count <= FEW_STATES else 200_000,
-            )
-        if isinstance(place, Environment) and place.scored and score is None:
-            score = "score"
-        preferences = preferences_for(seated, priorities, tolerances, floors)
-        return cls(name, place, seated, actions, preferences, score, table, gamma, steps)
+    def of(cls, world: Any, settings: Settings) -> "Problem":
+        opened = open_world(world, settings.env_args)
+        if isinstance(opened, Environment):
+            try:
+                return cls._of_environment(opened, settings)
+            except BaseException:
+                opened.close()
+                raise
+        table, place = (opened, opened.compiled) if isinstance(opened, TableWorld) else (None, opened)
+        goals = goals_of(
+            place.goals if settings.goals is None else settings.goals, settings.strengths, settings.minimize
+        )
+        goals, actions = _with_own_views(place, goals), Actions(place.actions).named(place.action_names)
+        rewarded = any(goal.reward is not None for goal in goals)
+        problem = cls(place.name, place, goals, actions, None if rewarded else table, place.gamma, place.steps)
+        needs_python = rewarded or settings.score is not None or any(callable(g.view) or g.values for g in goals)
+        return problem.in_python() if needs_python else problem
+
+    @classmethod
+    def _of_environment(cls, world: Environment, settings: Settings) -> "Problem":
+        actions = Actions.of(world.action_space).named(world.action_names)
+        if settings.goals is None:
+            features_of_space(world.observation_space)  # refused before any step is taken
+        example, reward = _try_a_step(world, actions)
+        goals = goals_of(
+            world.goal_names(reward) if settings.goals is None else settings.goals,
+            settings.strengths,
+            settings.minimize,
+        )
+        Layout.of(without_idle_views(goals), example, world.observation_space)
+        small = count_states(world.observation_space) * actions.count <= FEW_STATES
+        return cls(world.name, world, goals, actions, None, GAMMA, _STEPS_IF_SMALL if small else _STEPS, example)
+
+    @property
+    def compiled(self) -> CompiledWorld | None:
+        return self.world if isinstance(self.world, CompiledWorld) else None
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(goal.name for goal in self.goals)
 
     @property
-    def scored(self) -> bool:
-        return self.world.scored or self.score is not None
+    def signs(self) -> np.ndarray:
+        return signs_of(self.goals)
 
     @property
-    def has_own_actions(self) -> bool:
-        return any(goal.actions and len(set(goal.actions)) < self.actions.count for goal in self.goals)
+    def env_args(self) -> Mapping[str, Any]:
+        return getattr(self.world, "given_arguments", {})
+
+    def in_python(self) -> "Problem":
+        """The same, with a world that is stepped through Gymnasium's API."""
+        if not (world := self.compiled):
+            return self
+        maker = functools.partial(CompiledEnv, world)
+        environment = Environment(maker(), maker, world.name)
+        environment.max_steps = world.max_steps
+        return replace(self, world=environment, example=environment.env.reset(seed=0)[0])
+
+    def env(self) -> Any:
+        world = self.in_python().world
+        assert isinstance(world, Environment)
+        return world.env
+
+    def settle(self, settings: Settings, many_runs: bool = False) -> Settings:
+        """With the defaults that suit this world."""
+        fewer = many_runs and not self.compiled
+        settings = settings.settled(
+            max(self.steps // _SHARE_IF_MANY, _FEWEST_IF_MANY) if fewer else self.steps, self.gamma
+        )
+        settings.preferences(self.goals)
+        return replace(settings, score="score" if settings.score is None and self.world.scored else settings.score)
+
+    def spec(self, settings: Settings, blind: bool = False) -> Spec:
+        """With `blind`, for acting at random: the goals see nothing, and value every action."""
+        world, goals = self.world, viewers(self.goals, settings)
+        if blind:
+            goals = tuple(Goal(goal.name, view=(), gamma=goal.gamma, minimize=goal.minimize) for goal in goals)
+        known: dict[str, Any] = {"max_steps": world.max_steps, "scored": settings.score is not None}
+        if isinstance(world, CompiledWorld):
+            layout = Layout(goals, [Feature(name, index) for index, name in enumerate(world.senses)], {})
+            known |= {
+                "sizes": tuple(world.senses.values()),
+                "episodic": world.episodic,
+                "masked": world.mask is not no_mask,
+            }
+        else:
+            layout = Layout(goals, (), {}) if blind else Layout.of(goals, self.example, world.observation_space)
+            known["declared_states"] = count_states(world.observation_space)
+        assert settings.gamma is not None
+        return Spec.of(layout, self.actions, settings.gamma, **known)
+
+    def true_model(self) -> "Model":
+        """Of a table, with each cost negated."""
+        from ..learners.model_based.model import Model
+
+        table = self.table
+        assert table is not None
+        rewards = table.rewards * self.signs
+        return Model.from_table(
+            table.next_states, table.probabilities, rewards, table.start, table.terminal, table.legal, table.max_steps
+        )
 
     def check_fits(self, policy: Policy) -> None:
-        design = policy.population.design
-        if (self.actions.count, len(self.goals)) != (design.actions, len(design.seats)):
+        own = policy.spec.actions
+        if (self.actions.count, len(self.goals)) != (own.count, len(policy.goals)):
             raise InputError(
-                f"The policy has {design.actions} actions and {len(design.seats)} goals, but {self.name} has "
+                f"The policy has {own.count} actions and {len(policy.goals)} goals, but {self.name} has "
                 f"{self.actions.count} and {len(self.goals)}."
             )
-        if str(self.actions.label(0)) != str(policy.actions.label(0)):
-            raise InputError(f"The policy's actions start at {policy.actions.label(0)!r}, unlike those of {self.name}.")
+        if str(self.actions.label(0)) != str(own.label(0)):
+            raise InputError(f"The policy's actions start at {own.label(0)!r}, unlike those of {self.name}.")
 
-    def horizon(self, gamma: float) -> int:
-        """Where to cut an episode that may never end: once what is left no longer counts."""
-        slowest = max(gamma if goal.gamma is None else goal.gamma for goal in self.goals)
-        return 10_000 if slowest == 1 else int(np.clip(np.log(1e-5) / np.log(max(slowest, 0.1)), 100, 100_000))
+    def close(self) -> None:
+        if isinstance(self.world, Environment):
+            self.world.close()
 
+    def __enter__(self) -> "Problem":
+        return self
 
-def as_environment(world: CompiledWorld) -> Environment:
-    from ..envs.as_gymnasium import CompiledEnv
-
-    maker = functools.partial(CompiledEnv, world)
-    environment = Environment(maker(), maker, world.name)
-    environment.max_steps = world.max_steps
-    return environment
+    def __exit__(self, *error: object) -> None:
+        self.close()
 
 
-def _seated_in(world: CompiledWorld, goals: Sequence[Goal]) -> tuple[Goal, ...]:
+def _with_own_views(world: CompiledWorld, goals: Sequence[Goal]) -> tuple[Goal, ...]:
     """The goals, with the world's own views where they have none, and senses by number."""
     senses, own_views = list(world.senses), list(world.goals.values())
     if len(goals) != len(own_views) and any(goal.reward is None for goal in goals):
@@ -143,8 +198,8 @@ def _try_a_step(world: Environment, actions: Actions) -> tuple[Any, Any]:
         raise WrongType(f"{world.name} needs reset(self, *, seed=None, options=None), as in Gymnasium.") from error
     if not (isinstance(started, tuple) and len(started) == 2 and isinstance(started[1], Mapping)):
         raise WrongType(f"{world.name}.reset() must return (observation, info), as in Gymnasium, not {started!r}.")
-    legal = started[1].get("action_mask")
+    example, legal = copy.deepcopy(started[0]), started[1].get("action_mask")
     stepped = world.env.step(actions.label(0 if legal is None else int(actions.mask(legal).argmax())))
     if not (isinstance(stepped, tuple) and len(stepped) == 5 and isinstance(stepped[4], Mapping)):
         raise WrongType(f"{world.name}.step() must return (observation, reward, terminated, truncated, info).")
-    return started[0], stepped[1]
+    return example, stepped[1]

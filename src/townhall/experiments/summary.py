@@ -1,113 +1,120 @@
-"""Results in words and plain tables."""
+"""A comparison in words and plain tables. Results call this to print themselves, so it does not import them."""
 
-import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from ..control.outcome import Findings
-from ..io.tables.text import table_text
-from .results import Comparison, Estimate, MethodResult, Run
-from .tuning_results import tuning_tables
+from .cells import Cells, captioned, figure, interval
+from .findings_text import findings_text
+from .method_results import SCORE_STEPS, UNDETERMINED, MethodResult
+from .tuning.results import SCORE, WORST
 
-YARDSTICKS = ("random", "hand-written")
-Cells = tuple[str, list[str], list[list[str]]]  # a caption, a header and rows
-_WIDEST = 120
-
-
-def figure(value: float, size: float | None = None) -> str:
-    """With the decimals that suit numbers as large as `size`, so that a column lines up."""
-    size = abs(value if size is None else size)
-    if not math.isfinite(size) or (size and not 1e-4 <= size < 1e9):
-        return f"{value:.3g}"
-    decimals = max(2 - math.floor(math.log10(size or 1)), 0) + (size >= 10)
-    return f"{round(value, decimals) + 0.0:.{decimals}f}"
+REFERENCES = ("random", "hand-written")
+_NEGLIGIBLE = 0.01  # a discount at an episode's end that deserves a word
 
 
-def interval(estimate: Estimate, goal: int | None = None, size: float = 1) -> str:
-    mean, margin = estimate if goal is None else (estimate.mean[goal], estimate.margin[goal])
-    return f"{figure(mean, size)} ± {figure(margin, size)}"
-
-
-def sentences(comparison: Comparison) -> list[str]:
+def sentences(comparison: Any) -> list[str]:
     """The result in a sentence, and then what qualifies it."""
-    methods = [result for name, result in comparison.results.items() if name not in YARDSTICKS]
-    if not (methods and comparison.measure):
+    methods, measure = (
+        [result for name, result in comparison.results.items() if name not in REFERENCES],
+        comparison.measure,
+    )
+    if not (methods and measure):
         return ["Nothing was scored."]
-    if np.isinf(comparison.measure.scale).all():
-        return ["No goal's best could be told from chance: either actions do not matter, or learning needs more steps."]
+    if not measure.counted.any():
+        unsure = "Every goal is undetermined: either actions do not matter, or learning needs more steps to show how."
+        return [
+            *surprises(comparison),
+            unsure if measure.undetermined.any() else "No action makes a difference to any goal.",
+            *_below_chance(comparison, methods),
+        ]
     top = min(methods, key=lambda result: result.worst.mean)
-    cares = np.isfinite(comparison.measure.scale)
-    sufferer = comparison.goals[
-        np.where(cares, top.unhappiness.mean * comparison.measure.preferences.priorities, -np.inf).argmax()
-    ]
+    sufferer = comparison.goals[np.where(measure.counted, top.unhappiness.mean, -np.inf).argmax()]
     left = "left the worst-off goal least unhappy:" if len(methods) > 1 else "left a worst unhappiness of"
-    said, others = [f"{top.name} {left} {interval(top.worst)} ({sufferer}), {top.verdict}."], set(methods) - {top}
-    close = {
-        each for each in others if each.worst.mean - top.worst.mean <= np.hypot(each.worst.margin, top.worst.margin)
-    }
-    worse = {each for each in others if each.verdict.startswith("worse")}
-    for remark, group in ("Too close to tell from it", close - worse), ("Worse than acting at random", worse):
+    verdict = "among the goals that are determined" if top.verdict == UNDETERMINED else top.verdict
+    said = [*surprises(comparison), f"{top.name} {left} {interval(top.worst)} ({sufferer}), {verdict}."]
+    others = [each for each in methods if each is not top]
+    worse = [each for each in others if each.verdict.startswith("worse")]
+    close = [
+        each
+        for each in others
+        if each.worst.mean - top.worst.mean <= np.hypot(each.worst.below, top.worst.above) and each not in worse
+    ]
+    for remark, group in ("Too close to tell from it", close), ("Worse than acting at random", worse):
         if group:
-            said.append(f"{remark}: {', '.join(each.name for each in methods if each in group)}.")
-    if left_out := [goal for goal, counts in zip(comparison.goals, cares, strict=True) if not counts]:
-        said.append(f"Left out, because their best cannot be told from chance: {', '.join(left_out)}.")
+            said.append(f"{remark}: {', '.join(each.name for each in group)}.")
+    return said + _below_chance(comparison, [top]) + _about_goals(comparison) + _about_score(comparison, methods)
+
+
+def surprises(comparison: Any) -> list[str]:
+    return [
+        f"What {name} expected and what fresh episodes gave disagree, for {', '.join(goals)}. Trust the fresh episodes."
+        for name, result in comparison.results.items()
+        if (goals := comparison.named(result.surprised))
+    ]
+
+
+def _below_chance(comparison: Any, methods: Sequence[MethodResult]) -> list[str]:
+    return [
+        f"Under {each.name}, measured below chance: {', '.join(comparison.named(each.below_chance))}."
+        for each in methods
+        if each.below_chance.any()
+    ]
+
+
+def _about_goals(comparison: Any) -> list[str]:
+    measure = comparison.measure
+    remarks = {
+        "Undetermined, as their best cannot yet be told from chance": measure.undetermined & measure.counted.any(),
+        "Left out, as no action affects them": measure.indifferent,
+        "Unhappiness is a lower limit where the best found was still rising or rests on little": measure.lower_limit,
+    }
+    return [f"{remark}: {', '.join(comparison.named(flags))}." for remark, flags in remarks.items() if flags.any()]
+
+
+def _about_score(comparison: Any, methods: Sequence[MethodResult]) -> list[str]:
     scores, chance = {each.name: each.score for each in methods if each.score}, comparison["random"].score
-    if chance and len(scores) > 1:
-        name = max(scores, key=lambda name: scores[name].mean)
-        said.append(
-            f"That is for the worst-off goal. By the overall score, {name} is highest of the methods that learn: "
-            f"{interval(scores[name], size=9)}, where acting at random gets {figure(chance.mean, 9)}."
-        )
-    return said
+    if not (chance and len(scores) > 1):
+        return []
+    name = max(scores, key=lambda name: scores[name].mean)
+    return [
+        f"That is for the worst-off goal. By the overall score, {name} is highest of the methods that learn: "
+        f"{interval(scores[name], size=9)}, where acting at random gets {figure(chance.mean, 9)}."
+    ]
 
 
-def finding(comparison: Comparison) -> str:
-    return " ".join(sentences(comparison))
-
-
-def tables(comparison: Comparison, results: Sequence[MethodResult]) -> tuple[Cells, Cells]:
+def tables(comparison: Any, results: Sequence[MethodResult]) -> tuple[Cells, Cells]:
     """The returns of `results`, and their unhappiness."""
     measure, goals, places = comparison.measure, comparison.goals, range(len(comparison.goals))
-    assert measure
     sizes = np.maximum(abs(measure.best), abs(measure.random))
-    got = [[result.name, *(interval(result.returns, goal, sizes[goal]) for goal in places)] for result in results]
+    plain = measure.episodic and comparison.settings["gamma"] < 1
+
+    def cell(result: MethodResult, goal: int) -> str:
+        total = (
+            f" [{figure(result.totals[goal], max(sizes[goal], abs(result.totals[goal])))}]"
+            if plain and result.totals is not None
+            else ""
+        )
+        return interval(result.returns, goal, sizes[goal]) + total
+
+    got = [[result.name, *(cell(result, goal) for goal in places)] for result in results]
     got.append([" / ".join(sorted({k if k == "best found" else f"best ({k})" for k in measure.kinds}))])
     got[-1] += [figure(best, size) for best, size in zip(measure.best, sizes, strict=True)]
     unhappy = [
         [
             result.name,
-            *(interval(result.unhappiness, g) if np.isfinite(measure.scale[g]) else "indifferent" for g in places),
+            *("indifferent" if measure.indifferent[g] else interval(result.unhappiness, g) for g in places),
             *_overall(result),
         ]
         for result in results
     ]
-    scored = ["score" if measure.episodic else "score/100 steps"] if results[0].score else []
+    scored = ["score" if measure.episodic else f"score/{SCORE_STEPS} steps"] if results[0].score else []
+    caption = (
+        "Discounted return" + " [and the plain total per episode]" * plain if measure.episodic else "Reward per step"
+    )
     meaning = "Unhappiness: 0 is all that a goal could want, 1 is no better than chance"
-    return (
-        ("Discounted return" if measure.episodic else "Reward per step", ["method", *goals], got),
-        (meaning, ["method", *goals, "worst", *scored, ""], unhappy),
-    )
-
-
-def comparison_text(comparison: Comparison) -> str:
-    settings = comparison.settings
-    seeds = f"{settings['seeds']} seeds × " if settings["seeds"] > 1 else ""
-    title = (
-        f"{comparison.world}: {seeds}{settings['steps']:,} steps, gamma {settings['gamma']}, seed {settings['seed']}"
-    )
-    tuning = [_captioned(table) for table in tuning_tables(comparison)]
-    if comparison.measure is None:
-        return "\n\n".join([f"{title}\nLearned in {comparison.seconds:.1f} s; nothing was scored.", *tuning])
-    got, unhappy = tables(comparison, list(comparison.results.values()))
-    figures = _captioned(got), _captioned(unhappy, kept=len(unhappy[1]) - len(got[1]))
-    margins = f"± is a 95% interval over {'seeds' if seeds else 'episodes'}."
-    return "\n\n".join([title, *figures, margins, *missed_floors(comparison), *tuning, finding(comparison)])
-
-
-def _captioned(table: Cells, kept: int = 0) -> str:
-    caption, header, rows = table
-    return f"{caption}\n\n{_in_parts(header, rows, kept)}"
+    return (caption, ["method", *goals], got), (meaning, ["method", *goals, "worst", *scored, ""], unhappy)
 
 
 def _overall(result: MethodResult) -> list[str]:
@@ -116,27 +123,26 @@ def _overall(result: MethodResult) -> list[str]:
     return [interval(result.worst), *score, result.verdict if flagged else ""]
 
 
-def _in_parts(header: Sequence[str], rows: Sequence[Sequence[str]], kept: int = 0) -> str:
-    """A table too wide for a terminal continues below. The last `kept` columns stay together."""
-    widths = [max(map(len, column)) + 2 for column in zip(header, *rows, strict=True)]
-    groups = [[column] for column in range(1, len(header) - kept)] + [list(range(len(header) - kept, len(header)))]
-    parts = [[0]]
-    for group in filter(None, groups):
-        if sum(widths[column] for column in parts[-1] + group) > _WIDEST and len(parts[-1]) > 1:
-            parts.append([0])
-        parts[-1] += group
-    return "\n\n".join(
-        table_text([header[c] for c in part], [[row[c] for c in part] for row in rows]) for part in parts
-    )
+def discount_notes(comparison: Any) -> list[str]:
+    lengths = [result.length for name, result in comparison.results.items() if result.length and name != "random"]
+    gamma, length = comparison.settings["gamma"], min(lengths, default=0)
+    if not length or gamma ** (length - 1) >= _NEGLIGIBLE:
+        return []
+    return [
+        f"With gamma {gamma}, the end of an episode of {length:,.0f} steps counts for under 1% of its start. "
+        "If it matters, raise gamma."
+    ]
 
 
-def missed_floors(comparison: Comparison) -> list[str]:
+def missed_floors(comparison: Any) -> list[str]:
     measure = comparison.measure
-    assert measure
     signs, lines = np.sign(measure.scale), []
     for place, (goal, floor) in enumerate(zip(comparison.goals, measure.preferences.floors, strict=True)):
         means = {
-            name: (result.returns.mean[place], result.returns.margin[place])
+            name: (
+                result.returns.mean[place],
+                (result.returns.below if signs[place] < 0 else result.returns.above)[place],
+            )
             for name, result in comparison.results.items()
         }
         short = [
@@ -147,59 +153,54 @@ def missed_floors(comparison: Comparison) -> list[str]:
     return lines
 
 
-def run_text(run: Run) -> str:
-    expected = [findings_text(run.findings, run.goals, run.policy.about["lottery"])] if run.findings else []
-    scored = comparison_text(run.comparison).split("\n\n")
+def aim_of(comparison: Any) -> str:
+    per_step = comparison.measure and not comparison.measure.episodic
+    names = {SCORE: "The score" + f" per {SCORE_STEPS} steps" * bool(per_step), WORST: "The worst unhappiness"}
+    return names.get(next(iter(comparison.tuned.values())).objective, "Your objective")
+
+
+def tuning_tables(comparison: Any) -> list[Cells]:
+    """The strengths found, and what they changed."""
+    if not comparison.tuned:
+        return []
+    strengths = [
+        [name, *(f"{each:g}" for each in found.strengths.values())] for name, found in comparison.tuned.items()
+    ]
+    trials = len(next(iter(comparison.tuned.values())).tried)
+    tables = [(f"Strengths found in {trials:,} trials", ["method", *comparison.goals], strengths)]
+    if comparison.measure is None:
+        return tables
+    rows = []
+    for name, found in comparison.tuned.items():
+        assert found.before and found.after and found.gain
+        size = max(abs(found.before.mean), abs(found.after.mean))
+        figures = (interval(figure, size=size) for figure in (found.before, found.after, found.gain))
+        rows.append([name, *figures, found.verdict])
+    caption = f"{aim_of(comparison)}, on seeds that the search never saw"
+    return [*tables, (caption, ["method", "untuned", "tuned", "gain", ""], rows)]
+
+
+def comparison_text(comparison: Any, expected: Sequence[str] = ()) -> str:
+    """`expected` comes before the scores, but after any word that they belie it."""
+    settings = comparison.settings
+    seeds = f"{settings['seeds']} seeds × " if settings["seeds"] > 1 else ""
+    title = (
+        f"{comparison.world}: {seeds}{settings['steps']:,} steps, gamma {settings['gamma']}, seed {settings['seed']}"
+    )
+    title += f", {settings['learner']} learner" if "learner" in settings else ""
+    tuning = [captioned(table) for table in tuning_tables(comparison)]
+    if comparison.measure is None:
+        return "\n\n".join([f"{title}\nLearned in {comparison.seconds:.1f} s; nothing was scored.", *expected, *tuning])
+    got, unhappy = tables(comparison, list(comparison.results.values()))
+    figures = captioned(got), captioned(unhappy, kept=len(unhappy[1]) - len(got[1]))
+    notes = [f"± is a 95% interval over {'seeds' if seeds else 'episodes'}.", *discount_notes(comparison)]
+    warnings, before = surprises(comparison), [*expected, "On fresh episodes:"] if expected else []
+    finding = " ".join(sentences(comparison)[len(warnings) :])
     return "\n\n".join(
-        [scored[0], *expected, *(["On fresh episodes:"] if run.result and expected else []), *scored[1:]]
+        [*warnings, title, *before, *figures, " ".join(notes), *missed_floors(comparison), *tuning, finding]
     )
 
 
-def findings_text(found: Findings, goals: Sequence[str], lottery: bool) -> str:
-    return "\n\n".join([_captioned(findings_table(found, goals)), "\n".join(findings_notes(found, goals, lottery))])
-
-
-def findings_table(found: Findings, goals: Sequence[str]) -> Cells:
-    sizes = np.maximum(abs(found.best), abs(found.random))
-
-    def row(name: str, returns: np.ndarray, judged: bool = True) -> list[str]:
-        unhappiness = found.unhappiness(returns)
-        cells = [
-            figure(value, size) + f" ({figure(u, 1)})" * judged
-            for value, size, u in zip(returns, sizes, unhappiness, strict=True)
-        ]
-        return [name, *cells, figure(unhappiness.max(), 1) * judged]
-
-    rows = [row("best", found.best, False), row("random", found.random, False), row("the compromise", found.achieved)]
-    if len(found.shares) > 1:
-        rows += [
-            row(f"  {share:.1%} of the time", each)
-            for share, each in zip(found.shares, found.member_returns, strict=True)
-        ]
-        rows.append(row("best plain policy" + " found" * (not found.plain_exact), found.plain_returns))
-    rows.append(["implied weights", *(figure(weight, 1) for weight in found.weights), ""])
-    return "Expected from what was learned, with unhappiness in brackets", ["", *goals, "worst"], rows
-
-
-def findings_notes(found: Findings, goals: Sequence[str], lottery: bool) -> list[str]:
-    kind = "policy" if lottery else "plain policy"
-    if found.exact:
-        proof = f"This is the best {kind} for the model"
-        notes = [
-            proof
-            + (
-                f": none has a worst unhappiness below {found.bound:.3f}."
-                if lottery and found.bound is not None
-                else "."
-            )
-        ]
-    else:
-        notes = [f"This is the best {kind} found; it is not proved optimal."]
-    if found.whims is not None and found.whims.any():
-        whims = ", ".join(f"{whim:.0%}" for whim in found.whims)
-        notes.append(f"Share of steps taken at random{', by member from the top' * (len(found.whims) > 1)}: {whims}.")
-    if found.unexplored is not None:
-        notes.append(f"Never tried: {found.unexplored:.1%} of the actions in the states that were reached.")
-    if short := [f"{goal} by {gap:.4g}" for goal, gap in zip(goals, found.shortfall, strict=True) if gap > 0]:
-        notes.append(f"The floors cannot all be met. The nearest that one can get misses {', '.join(short)}.")
-    return notes
+def run_text(run: Any) -> str:
+    expected = [findings_text(run.findings, run.goals, run.policy.about["lottery"])] if run.findings else []
+    return comparison_text(run.comparison, expected)

@@ -56,6 +56,8 @@ def edition(*rules: Callable[..., Any] | None) -> str:
     that it has compiled, since it would go on using the old value.
     """
     own = [compiled(rule) for rule in rules if rule and _is_a_users(rule)]
+    if not own:
+        return ""
     reached: set[Any] = set()
     fingerprint(own, seen=reached)  # a new rule may call an old helper whose constant has changed
     digests = {rule: fingerprint(rule) for rule in reached if rule in _rules and _is_a_users(rule)}

@@ -12,9 +12,9 @@ import numba
 import numpy as np
 
 from ..errors import InputError, unknown
+from .arrays import on_stack
 from .compiling import name_for_cache
 from .hashing import can_be_cached
-from .lowlevel import on_stack
 
 DEVICES = ("cpu", "cuda")
 CARD = threading.Lock()  # held while a job's arrays are on the card, so that its free memory can be trusted

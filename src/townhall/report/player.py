@@ -1,4 +1,4 @@
-"""An episode for a page: its minutes, and pictures where the world can draw itself."""
+"""An episode for a page: its steps, and pictures where the world can draw itself."""
 
 import base64
 import io
@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..control.policy import Policy
-from ..experiments.episode import DEFAULT_STEPS, Episode, environment_of, play
+from ..core.policy import Policy
+from ..experiments.episode import DEFAULT_STEPS, Episode, play
 from ..experiments.problem import Problem
 from .parts import Section
 
@@ -58,8 +58,8 @@ class Camera:
 def player(policy: Policy, problem: Problem, seed: int, who: str, steps: int = DEFAULT_STEPS) -> Section:
     minutes, steps = [], max(min(steps, 1000, _MOST_WISHES // len(problem.goals)), 1)
     try:
-        with _without_a_screen(), redirect_stdout(sys.stderr):
-            camera = Camera(env := environment_of(problem))
+        with problem, _without_a_screen(), redirect_stdout(sys.stderr):
+            camera = Camera(env := problem.env())
             for minute in islice(play(policy, problem, env, seed, camera.shoot), steps):
                 minutes.append(minute)
                 if camera.spent:

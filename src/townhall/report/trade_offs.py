@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..control.outcome import Findings
-from ..experiments.measure import Measure
+from ..core.scale import Scale
 from . import charts
 from .style import INK, MUTED, colour, label
 
@@ -22,7 +21,7 @@ class Layer(NamedTuple):
     style: dict[str, Any]
 
 
-def draw(ax: Any, goals: Sequence[str], measure: Measure | Findings, layers: Sequence[Layer]) -> None:
+def draw(ax: Any, goals: Sequence[str], measure: Scale, layers: Sequence[Layer]) -> None:
     (_scatter if len(goals) == 2 else _lines)(ax, goals, measure, [layer for layer in layers if len(layer.returns)])
     charts.legend(ax, 2)
 
@@ -34,7 +33,7 @@ def note(goals: int, episodic: bool, pick: str) -> str:
     return f"Each line is a policy; lower is better, and the dashed line is chance. The starred one is {pick}."
 
 
-def _scatter(ax: Any, goals: Sequence[str], measure: Measure | Findings, layers: Sequence[Layer]) -> None:
+def _scatter(ax: Any, goals: Sequence[str], measure: Scale, layers: Sequence[Layer]) -> None:
     for name, returns, style in layers:
         ax.plot(*_thinned(returns, _MOST_POINTS).T, linestyle="", label=label(name), **style)
     ax.plot(*measure.random, "x", color=INK, label="random")
@@ -42,8 +41,11 @@ def _scatter(ax: Any, goals: Sequence[str], measure: Measure | Findings, layers:
     ax.set_ylabel(label(goals[1]), color=colour(1), fontweight="bold")
 
 
-def _lines(ax: Any, goals: Sequence[str], measure: Measure | Findings, layers: Sequence[Layer]) -> None:
-    caring, drawn = np.flatnonzero(np.isfinite(measure.scale)).tolist() or list(range(len(goals))), []
+def _lines(ax: Any, goals: Sequence[str], measure: Scale, layers: Sequence[Layer]) -> None:
+    caring, drawn = (
+        np.flatnonzero(measure.counted & ~np.asarray(measure.undetermined)).tolist() or list(range(len(goals))),
+        [],
+    )
     for name, returns, style in layers:
         unhappiness = measure.unhappiness(_thinned(returns, _MOST_LINES))[:, caring]
         drawn.append(np.pad(unhappiness, ((0, 0), (0, 1)), constant_values=np.nan).ravel())  # NaN lifts the pen

@@ -8,6 +8,9 @@ import numpy as np
 from ..errors import whole
 from ..jit.compiling import compiled
 
+# What a run's streams are for.
+LEARNER_STREAM, WORLD_STREAM, POLICY_STREAM, SCORING_WORLD_STREAM, LOTTERY_STREAM = range(5)
+
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 

@@ -5,12 +5,12 @@ from typing import Any
 from ...bandits import curves
 from ...bandits.replay import Replay
 from ...bandits.status import Status
-from ...control.explanation import Explanation
+from ...core.explanation import Explanation
 from ...decisions.results import Decision, Decisions
 from ...experiments.episode import Episode
 from ...experiments.front import Front
 from ...experiments.results import Comparison, Run
-from ...experiments.tuning import Tuning
+from ...experiments.tuning.api import Tuning
 from ..parts import View
 from .bandits import ReplayView, StatusView, TestbedView
 from .comparison import ComparisonView, RunView

@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from ...core.intervals import Estimate
 from ...errors import InputError, unknown
 from ...experiments import summary
+from ...experiments.cells import figure, interval
+from ...experiments.findings_text import findings_notes, findings_table
 from ...experiments.measure import Measure
-from ...experiments.results import Comparison, Estimate, MethodResult, Run
-from ...experiments.tuning_results import tuning_tables
+from ...experiments.method_results import MethodResult
+from ...experiments.results import Comparison, Run
+from ...experiments.summary import tuning_tables
 from .. import charts, trade_offs
 from ..parts import Chart, Section, Table, View
 from ..player import player
@@ -28,7 +32,7 @@ class ComparisonView(View[Comparison]):
         super().__init__(result)
         self.subject, self.goals, self.settings = result.world, result.goals, result.settings
         self.ranked = sorted(result.results.values(), key=lambda each: each.worst.mean)
-        self.learned = [each for each in self.ranked if each.name not in summary.YARDSTICKS]
+        self.learned = [each for each in self.ranked if each.name not in summary.REFERENCES]
 
     @property
     def measure(self) -> Measure:
@@ -38,11 +42,13 @@ class ComparisonView(View[Comparison]):
 
     @property
     def caring(self) -> dict[int, str]:
-        """The goals that are not indifferent, by place."""
-        return {place: goal for place, goal in enumerate(self.result.goals) if np.isfinite(self.measure.scale[place])}
+        """The goals that are neither indifferent nor undetermined, by place."""
+        return {place: goal for place, goal in enumerate(self.result.goals) if self.measure.counted[place]}
 
     def finding(self) -> list[str]:
-        return summary.sentences(self.result) + (summary.missed_floors(self.result) if self.ranked else [])
+        return summary.sentences(self.result) + (
+            summary.missed_floors(self.result) + summary.discount_notes(self.result) if self.ranked else []
+        )
 
     def tables(self) -> list[Table]:
         return self._tuning_tables() + self._figures()
@@ -75,7 +81,8 @@ class ComparisonView(View[Comparison]):
 
     def _estimates(self) -> Estimate:
         """Unhappiness by method and goal."""
-        return Estimate(*np.array([each.unhappiness for each in self.ranked]).swapaxes(0, 1))
+        parts = [[*vars(each.unhappiness).values()] for each in self.ranked]
+        return Estimate(*np.nan_to_num(parts).swapaxes(0, 1))
 
     def _draw_unhappiness(self, ax: Any, _: MethodResult) -> None:
         found = self._estimates()
@@ -92,14 +99,14 @@ class ComparisonView(View[Comparison]):
 
         def dot(each: MethodResult, place: int) -> dict[str, Any]:
             start, end = (at(bound[place]) for bound in each.unhappiness.bounds())
-            title = f"{self.goals[place]}: {summary.interval(each.unhappiness, place)}"
+            title = f"{self.goals[place]}: {interval(each.unhappiness, place)}"
             return {"place": place, "at": at(each.unhappiness.mean[place]), "ends": (start, end), "title": title}
 
         rows = [
             {
                 "name": each.name,
-                "kind": "yardstick" if each.name in summary.YARDSTICKS else "top" if each is self.learned[0] else "",
-                "worst": summary.interval(each.worst).split(" ± "),
+                "kind": "reference" if each.name in summary.REFERENCES else "top" if each is self.learned[0] else "",
+                "worst": [figure(each.worst.mean, 1), figure(each.worst.margin, 1)],
                 "dots": [dot(each, place) for place in self.caring],
             }
             for each in self.ranked
@@ -107,8 +114,6 @@ class ComparisonView(View[Comparison]):
         note = f"{UNHAPPINESS} Lines are 95% intervals over {over}." + " Past 1, the scale is logarithmic." * (
             high > 1.3
         )
-        if len(set(self.measure.preferences.priorities.tolist()) | {1}) > 1:
-            note += " The worst figure is weighed by the goals' priorities."
         axis = {"ticks": [(at(tick), f"{tick:g}") for tick in ticks], "zero": at(0), "chance": at(1)}
         return Section("Who gave up what", note, widget=("ranking", {"rows": rows} | axis), keyed=True)
 
@@ -121,7 +126,7 @@ class ComparisonView(View[Comparison]):
         returns = np.array([[score.mean(episodic)[:-1] for score in curve[:points]] for curve in curves])
         unhappiness = self.measure.unhappiness(returns)
         steps = np.cumsum([score.steps for score in curves[0][:points]])
-        return steps, Estimate.of(unhappiness, np.zeros_like(unhappiness))
+        return steps, Estimate.of(unhappiness)
 
     def _draw_curve(self, ax: Any, curve: tuple[np.ndarray, Estimate], span: Any) -> None:
         charts.lines(
@@ -163,7 +168,9 @@ class ComparisonView(View[Comparison]):
     @property
     def _near(self) -> list[MethodResult]:
         """The methods that would not squeeze the others into a corner of a scatter."""
-        return [each for each in self.learned if len(self.goals) > 2 or each.unhappiness.mean.max() <= _FAR]
+        return [
+            each for each in self.learned if len(self.goals) > 2 or np.nan_to_num(each.unhappiness.mean).max() <= _FAR
+        ]
 
     def _draw_front(self, ax: Any, pick: MethodResult) -> None:
         others = np.array([each.returns.mean for each in self._near if each is not pick])
@@ -213,12 +220,12 @@ class RunView(ComparisonView):
     def _figures(self) -> list[Table]:
         if not self.run.findings:
             return super()._figures()
-        expected = summary.findings_table(self.run.findings, self.run.goals)
+        expected = findings_table(self.run.findings, self.run.goals)
         return [*super()._figures(), Table(*expected, goals_from=1)]
 
     def finding(self) -> list[str]:
         found = self.run.findings
-        notes = summary.findings_notes(found, self.run.goals, self.run.policy.about["lottery"]) if found else []
+        notes = findings_notes(found, self.run.goals, self.run.policy.about.get("lottery")) if found else []
         return super().finding() + notes
 
     def _player(self) -> list[Section]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...control.explanation import Explanation
+from ...core.explanation import Explanation
 from ...decisions.results import LEADING, Decision, Decisions, figure, listed
 from ...experiments.episode import Episode
 from .. import charts

@@ -4,18 +4,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...control.designing import signs_of
+from ...experiments.cells import figure
 from ...experiments.front import Front
-from ...experiments.in_compiled import true_model
 from ...experiments.problem import Problem
-from ...experiments.summary import figure
 from .. import charts, trade_offs
 from ..parts import Chart, Section, Table, View
 from ..player import player
 from ..trade_offs import Layer
 
 if TYPE_CHECKING:
-    from ...compromise.model import Model
+    from ...learners.model_based.model import Model
 
 _CHEAP_STATES, _CHEAP_GOALS = 300, 3
 
@@ -26,22 +24,22 @@ def cheap_front(problem: Problem | None, learned: "Model | None", gamma: float) 
 
     if problem is None or any(goal.gamma is not None for goal in problem.goals):
         return np.empty(0)
-    model = true_model(problem) if problem.table is not None and problem.table.states <= _CHEAP_STATES else learned
+    model = problem.true_model() if problem.table is not None and problem.table.states <= _CHEAP_STATES else learned
     if model is None or model.states > _CHEAP_STATES:
         return np.empty(0)
     if len(problem.goals) > _CHEAP_GOALS and not (model.deterministic and model.episodic):
         return np.empty(0)
-    return signs_of(problem.goals) * find_front(model, gamma).returns
+    return problem.signs * find_front(model, gamma).returns
 
 
 class FrontView(View[Front]):
     def __init__(self, result: Front) -> None:
         super().__init__(result)
         self.subject, self.goals, self.settings = result.world, result.goals, result.settings
-        self.worst = result.unhappiness.max(axis=1)
+        self.worst = np.nan_to_num(result.worst)
 
     def finding(self) -> list[str]:
-        front, mixed = self.result, self.result.findings.unhappiness().max()
+        front, mixed = self.result, self.result.findings.measure.reported_worst(self.result.compromise)
         count = f"{len(front):,} trade-offs are" if len(front) > 1 else "One policy is"
         main = f"{count} worth having, and the compromise leaves no goal more unhappy than {figure(mixed, 1)}."
         plain = f"The least unhappy single point is number {self.worst.argmin()}, at {figure(self.worst.min(), 1)}."
@@ -53,7 +51,9 @@ class FrontView(View[Front]):
     def draw(self, ax: Any) -> None:
         front = self.result
         pick = Layer("the compromise", front.compromise[None], trade_offs.PICK)
-        trade_offs.draw(ax, front.goals, front.findings, [Layer("the front", front.returns, trade_offs.FRONT), pick])
+        trade_offs.draw(
+            ax, front.goals, front.findings.measure, [Layer("the front", front.returns, trade_offs.FRONT), pick]
+        )
 
     def sections(self) -> list[Section]:
         front, point = self.result, int(self.worst.argmin())

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from ...errors import unknown
-from ...experiments.summary import interval
-from ...experiments.tuning import Tuning
-from ...experiments.tuning_results import WORST, aim_of
+from ...experiments.cells import interval
+from ...experiments.summary import aim_of
+from ...experiments.tuning.api import Tuning
+from ...experiments.tuning.results import WORST
 from .. import charts
 from ..parts import Chart, Section
 from ..style import INK, MUTED

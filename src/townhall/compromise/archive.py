@@ -1,0 +1,175 @@
+"""The policies that have been tried in real episodes, and what each was measured to get."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..core.mixture import Constant
+from ..core.policy import Policy
+from ..core.preferences import Preferences
+from ..core.scale import Scale
+from ..core.scores import Score
+from ..core.scoring import Evaluation
+from ..core.spec import Spec
+from ..io.archives import fill
+from ..learners.registry import policy_from
+from .master import Mix, best_mix
+
+CHANCE = 0  # the first candidate acts at random
+_SURE = 3  # standard errors that a difference needs, to be more than luck
+_BORROWED = 2  # samples' worth of all candidates' variance that each one's starts from
+_FALSE_ALARM = 0.01  # of the test whether policies differ
+_FEW_SAMPLES = 10  # a best that rests on fewer is only a lower limit
+_KEPT_EPISODES = 2_000  # of chance, and of a policy that draws, whose bad episodes matter
+
+
+class Archive:
+    """Candidates keep their numbers. A retired one gives up its policy, but what it got still counts."""
+
+    def __init__(self, spec: Spec, batch: int, stream: tuple[int, ...]) -> None:
+        """`stream` is a seed, a run, and what else tells the candidates' random streams from all others."""
+        self.spec, self.batch, self.stream = spec, batch, stream
+        self.candidates: list[Evaluation] = []
+        self.rounds: list[int] = []  # in which each entered
+        self.retired: set[int] = set()
+        self.starts: list[list[np.ndarray]] = []  # the observation at which each of its turns began, without episodes
+        self.enter(Constant(spec, {"action": -1}), 0)
+
+    def enter(self, policy: Policy, round: int) -> int:
+        kept = _KEPT_EPISODES if policy.stepwise or not self.candidates else 0
+        self.candidates.append(Evaluation(policy.fork(*self.stream, len(self.candidates)), self.batch, kept))
+        self.rounds.append(round)
+        self.starts.append([])
+        return len(self.candidates) - 1
+
+    def policy(self, candidate: int) -> Policy:
+        return self.candidates[candidate].policy
+
+    def score(self, candidate: int) -> Score:
+        return Score.of(self.candidates[candidate].statistics)
+
+    def episodes(self, candidate: int) -> np.ndarray:
+        """`[episode, goal]`, as far as they were kept."""
+        statistics = self.candidates[candidate].statistics
+        return statistics.returns[: statistics.counts["episodes"][0], :-1]
+
+    def keep(self, wanted: Iterable[int]) -> None:
+        """Retire the rest, apart from the constant actions, which take no room."""
+        for number in set(range(len(self.candidates))) - set(wanted):
+            if not isinstance(self.policy(number), Constant):
+                self.candidates[number].policy = self.policy(CHANCE)
+                self.retired.add(number)
+                self.starts[number].clear()
+
+    def measurements(self, episodic: bool, preferences: Preferences, best: Any, random: Any) -> "Measurements | None":
+        """None until chance has been measured. `best` and `random` replace what was found, where they are not NaN."""
+        scores = {
+            number: score for number in range(len(self.candidates)) if (score := self.score(number)).samples(episodic)
+        }
+        if CHANCE not in scores:
+            return None
+        counts = np.array([[score.samples(episodic)] for score in scores.values()])
+        returns, errors = (
+            np.array([get(score, episodic)[:-1] for score in scores.values()]) for get in (Score.mean, Score.error)
+        )
+        freedom, squares = counts - 1, errors**2 * counts * (counts - 1)
+        usual = squares.sum(axis=0) / max(freedom.sum(), 1)
+        errors = np.sqrt((squares + _BORROWED * usual) / (freedom + _BORROWED) / counts)
+
+        numbers = np.array(list(scores))
+        draws = np.array([self.policy(number).random_rate + self.policy(number).stepwise for number in numbers])
+        live = np.flatnonzero([number not in self.retired for number in scores])
+        steadiest = live[np.argsort(draws[live], kind="stable")]  # of equals, one that draws was only lucky
+        optima, goals = steadiest[(returns - errors)[steadiest].argmax(axis=0)], np.arange(returns.shape[1])
+        found = np.maximum(returns[optima, goals], (returns - _SURE * errors).max(axis=0))
+        noise = np.hypot(errors[optima, goals] * np.isnan(best), errors[CHANCE] * np.isnan(random))
+        scale = Scale.of(
+            np.where(np.isnan(best), found, best), np.where(np.isnan(random), returns[CHANCE], random), preferences
+        )
+        undetermined = (np.isnan(best) | np.isnan(random)) & ~(
+            scale.counted & (scale.best - scale.random > _SURE * noise)
+        )
+        # Where policies clearly differ, the goal has something at stake, however unsure its best still is.
+        doubt = noise * np.where(_differ(counts, returns, usual), 1, _SURE)
+        place = {int(row): at for at, row in enumerate(live)}
+        earlier = np.array(self.rounds)[numbers] < max(self.rounds) - 1
+        rising = ~earlier.any() | (found > (returns + errors)[earlier].max(axis=0, initial=-np.inf) + noise)
+        return Measurements(
+            numbers[live],
+            returns[live],
+            errors[live],
+            draws[live] > 0,
+            np.array([place[row] for row in optima]),
+            scale.doubting(undetermined, doubt),
+            preferences,
+            np.isnan(best) & (rising | (counts[optima, 0] < _FEW_SAMPLES)),
+        )
+
+    def state(self) -> dict[str, Any]:
+        candidates = [
+            {"policy": each.policy.contents(), "stream": each.policy.stream, "age": each.age}
+            | each.statistics._asdict()
+            for each in self.candidates
+        ]
+        starts = [np.array(each) for each in self.starts]
+        return {"candidates": candidates, "starts": starts, "rounds": self.rounds, "retired": sorted(self.retired)}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.candidates = []
+        for stored in state["candidates"]:
+            each = self.candidates[self.enter(policy_from(self.spec, stored["policy"], {}), 0)]
+            each.policy.stream, each.age = stored["stream"].copy(), stored["age"]
+            each.statistics = each.statistics._replace(returns=stored["returns"].copy())
+            fill(each.statistics.counts, stored["counts"])
+            fill(each.statistics.sums, stored["sums"])
+        self.rounds, self.retired = list(state["rounds"]), set(state["retired"])
+        self.starts = [list(each) for each in state["starts"]]
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """The live candidates that have been measured, by `numbers`, with `returns[place, goal]` and standard `errors`."""
+
+    numbers: np.ndarray
+    returns: np.ndarray
+    errors: np.ndarray
+    draws: np.ndarray  # [place]: whether it acts at random at all
+    optima: np.ndarray  # [goal]: the place of the candidate that serves it best
+    scale: Scale
+    preferences: Preferences  # the user's own, without the floors that `scale` adds
+    lower_limit: np.ndarray  # as in `Findings`
+
+    @property
+    def units(self) -> np.ndarray:
+        return self.scale.units(self.returns)
+
+    def hoped(self, hope: float) -> np.ndarray:
+        """Each return, `hope` standard errors higher. An undetermined goal goes by the best estimates."""
+        return self.returns + hope * self.errors * ~np.asarray(self.scale.undetermined)
+
+    def mix(self, hope: float = 0.0, among: np.ndarray | None = None) -> Mix:
+        """The best mix of the places `among`, by default of all."""
+        among = np.ones(len(self.numbers), bool) if among is None else among
+        own = replace(self.scale, preferences=self.preferences)
+        mix = best_mix(self.hoped(hope)[among], self.scale)
+        if np.any(self.scale.undetermined) and own.shortfall(mix.returns).any():  # the user's own floors come first
+            mix = best_mix(self.hoped(hope)[among], own)
+        shares = np.zeros(len(among))
+        shares[among] = mix.shares
+        return replace(mix, shares=shares)
+
+    def ranking(self, hope: float = 0.0) -> np.ndarray:
+        """Places, from the best deterministic policy down."""
+        order = self.scale.ranking(self.hoped(hope))
+        return order[np.argsort(self.draws[order], kind="stable")]
+
+
+def _differ(counts: np.ndarray, means: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """[goal]: whether the candidates' means differ by more than luck, by an analysis of variance."""
+    from scipy.special import fdtri
+
+    between = (counts * (means - np.average(means, 0, counts[:, 0])) ** 2).sum(axis=0)
+    groups, freedom = max(len(means) - 1, 1), max((counts - 1).sum(), 1)
+    return between / groups > fdtri(groups, freedom, 1 - _FALSE_ALARM) * variance

@@ -1,0 +1,148 @@
+"""The compromise among policies that are measured in real episodes, for where there is no model to trust."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.findings import Findings
+from ..core.learner import Focus, Learner
+from ..core.mixture import Mixture
+from ..core.scale import Scale
+from .archive import CHANCE, Archive, Measurements
+from .columns import balanced_weights, generate_columns
+from .drawing import AS_GOOD, WORTH_DRAWING, bad_episode, fit_for_a_lottery, gives_episodes_away, is_better
+from .front import front_among
+from .outcome import Outcome, Points
+
+CAUTIOUS, HOPEFUL = -0.5, 1.0  # standard errors: to choose by, so that a lucky few episodes do not win; and to keep by
+_SOME_SAY = 0.05  # of the balanced weights, in every request: prices are often 0 for a goal that could gain for nothing
+_LEANING_RATE, _FARTHEST_LEAN = 2.0, 0.5  # weights change by a factor of at most e in a round
+_MISSED_FLOOR = 0.5  # counts as this much more unhappiness than the worst
+
+
+class Measured(NamedTuple):
+    returns: np.ndarray | None
+
+
+def focus_on(archive: Archive, measured: Measurements, leaning: np.ndarray) -> Focus:
+    """Three requests: balanced weights, weights that lean toward the goals that have suffered, and the prices."""
+    mix, units = measured.mix(), measured.units
+    prices = next((prices for prices in mix.prices if prices.any()), balanced_weights(measured.scale))
+    weights = [_request(each, measured) for each in (balanced_weights(measured.scale), leaning / units, prices)]
+    served = measured.numbers[np.r_[np.flatnonzero(mix.shares), measured.optima]]
+    return Focus(units, np.array(weights), [archive.policy(number) for number in served])
+
+
+def enter_responses(
+    learner: Learner, archive: Archive, measured: Measurements, leaning: np.ndarray, round: int
+) -> list[int]:
+    """One round of column generation. Returns the new candidates: those of `focus_on`, and then each goal's own."""
+    entered = []
+
+    def respond(weights: np.ndarray) -> Measured:
+        entered.append(archive.enter(learner.best_response(_request(weights, measured)), round))
+        return Measured(None)
+
+    if len(leaning) > 1:
+        columns = [*map(Measured, measured.hoped(0))]
+        generate_columns(respond, columns, _with_every_goal(measured), 0.0, [leaning / measured.units])
+    return entered + [archive.enter(learner.best_response(alone), round) for alone in np.diag(1 / measured.units)]
+
+
+def leaned(leaning: np.ndarray, returns: np.ndarray, scale: Scale) -> np.ndarray:
+    """Multiplicative weights (Freund and Schapire, 1999), after the response to `leaning` got `returns`."""
+    losses = scale.weighted(returns) / scale.preferences.priorities.max()
+    losses = np.where(scale.shortfall(returns) > 0, losses.max() + _MISSED_FLOOR, losses)
+    leaning = leaning * np.exp(_LEANING_RATE * (losses - losses.mean()).clip(-_FARTHEST_LEAN, _FARTHEST_LEAN))
+    return leaning / leaning.sum()
+
+
+def worth_keeping(measured: Measurements) -> list[int]:
+    mixed = np.flatnonzero(measured.mix().shares + measured.mix(HOPEFUL).shares)
+    return measured.numbers[np.r_[mixed, measured.optima, measured.ranking()[:2]]].tolist()
+
+
+def stepwise_candidate(archive: Archive, measured: Measurements) -> Mixture | None:
+    """The best lottery's members, drawn at each step instead, if drawing may pay."""
+    mix = measured.mix()
+    members = np.flatnonzero(mix.shares)
+    if len(members) < 2 or not is_better(
+        measured.scale, mix.returns, measured.returns[measured.ranking()[0]], WORTH_DRAWING
+    ):
+        return None
+    return Mixture(
+        archive.spec,
+        [archive.policy(number) for number in measured.numbers[members]],
+        mix.shares[members],
+        stepwise=True,
+    )
+
+
+def shares_of(
+    archive: Archive, measured: Measurements, lottery: bool | None, episodic: bool, hope: float
+) -> np.ndarray:
+    """Of each place, in the result that `lottery` asks for."""
+    if lottery:
+        return measured.mix(hope).shares
+    scale, returns, alone = measured.scale, measured.hoped(hope), np.eye(len(measured.numbers))
+    single = alone[measured.ranking(hope)[0]]
+    if lottery is False:
+        return single
+    fit, drawing = np.ones(len(alone), bool), measured.draws.copy()
+    if episodic and len(archive.episodes(CHANCE)):
+        bad = bad_episode(archive.episodes(CHANCE), scale)
+        fit = fit_for_a_lottery(measured.returns, measured.preferences, bad, scale)
+        for place, episodes in enumerate(map(archive.episodes, measured.numbers)):
+            drawing[place] &= not (len(episodes) and gives_episodes_away(episodes, bad))
+    chosen = alone[next(place for place in scale.ranking(returns) if drawing[place])]
+    if fit.any() and is_better(scale, (mix := measured.mix(hope, fit)).returns, chosen @ returns, AS_GOOD):
+        chosen = mix.shares
+    return chosen if is_better(scale, chosen @ returns, single @ returns, WORTH_DRAWING) else single
+
+
+def measured_outcome(archive: Archive, measured: Measurements, lottery: bool | None, episodic: bool) -> Outcome:
+    shares = shares_of(archive, measured, lottery, episodic, CAUTIOUS)
+    places, scale, mix = np.flatnonzero(shares), measured.scale, measured.mix(CAUTIOUS)
+    members = [archive.policy(number) for number in measured.numbers[places]]
+    findings = Findings(
+        best=scale.best,
+        random=scale.random,
+        scale=scale.divisor,
+        achieved=shares @ measured.returns,
+        shares=shares[places],
+        member_returns=measured.returns[places],
+        plain_returns=measured.returns[measured.ranking(CAUTIOUS)[0]],
+        weights=mix.weights,
+        shortfall=replace(scale, preferences=measured.preferences).shortfall(shares @ measured.returns),
+        whims=np.array([member.random_rate for member in members]),
+        stepwise=any(member.stepwise for member in members),
+        undetermined=np.asarray(scale.undetermined),
+        lower_limit=measured.lower_limit,
+        lottery_gain=max(
+            float(scale.worst(shares @ measured.returns) - scale.worst(mix.shares @ measured.returns)), 0.0
+        ),
+    )
+    return Outcome(members, shares[places], findings, [archive.policy(n) for n in measured.numbers[measured.optima]])
+
+
+def measured_points(archive: Archive, measured: Measurements, episodic: bool) -> Points:
+    findings, places = (
+        measured_outcome(archive, measured, True, episodic).findings,
+        front_among(measured.returns, measured.units),
+    )
+    assert findings
+    return Points(
+        [archive.policy(number) for number in measured.numbers[places]], measured.returns[places], findings, episodic
+    )
+
+
+def _with_every_goal(measured: Measurements) -> Scale:
+    """Until some goal's best can be told from random, all have their say."""
+    return measured.scale if measured.scale.counted.any() else replace(measured.scale, divisor=measured.units)
+
+
+def _request(weights: np.ndarray, measured: Measurements) -> np.ndarray:
+    units, priorities = measured.units, measured.preferences.priorities
+    shares = weights * units / ((weights * units).sum() or 1) + _SOME_SAY * priorities / priorities.sum()
+    return shares / shares.sum() / units

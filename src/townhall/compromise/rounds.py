@@ -1,0 +1,215 @@
+"""How the compromise spends its steps: rounds of learning and trials, a race among likely winners, and a test."""
+
+import numpy as np
+
+from ..core.learner import Learner
+from ..core.mixture import Constant, steps_by_member
+from ..core.settings import Settings
+from ..core.spec import Spec
+from ..core.statistics import BATCH
+from ..learners.model_based.learner import ModelBasedLearner
+from ..learners.model_based.model import MOSTLY_TRIED, Model
+from ..learners.registry import new_learner
+from ..learners.warm_up import WarmUp, needs_warm_up
+from . import by_episodes, by_model
+from .archive import CHANCE, Archive, Measurements
+from .outcome import Outcome
+from .solving import solve
+from .trials import LEARNER, Trials
+
+# Shares of the budget: measuring chance; each round; and where the rounds end, and then the race.
+_OPENING, _ROUND, _ROUNDS_END, _RACE_END = 0.05, 0.1, 0.8, 0.9
+_HEATS = 20  # in the race
+# Shares of a round that go to trials: without a model; with one whose world is vast, or is still young; with any other.
+_TRIALS, _FEW_TRIALS, _SHARPENING = 0.4, 0.15, 0.5
+_CONSTANTS = 0.03  # of the budget, for trying constant actions
+_MOST_CONSTANTS = 16
+_FIRST_ROUND = 2_000  # steps, in a run of no set length. Each later round is a third of the steps so far.
+_LEAST_EXPLORING = 0.05  # of a round, however long such a run gets
+_TRIAL_TURNS, _EXPLOITING_TURNS = 4, 50
+_SAMPLES = 1_500  # batch means in a whole budget, so that even a short trial holds several
+_CANDIDATES = 2**21  # names their random streams
+
+OPENING, TRYING, EXPLORING, RACING, JUDGING = range(5)
+
+
+class Rounds(Trials):
+    """`incumbents` holds the share of each candidate in the best result so far.
+
+    `choice` is the result, once it has been made and is being judged: its members are then the incumbents.
+    """
+
+    def __init__(self, spec: Spec, settings: Settings, run: int = 0) -> None:
+        super().__init__(spec, settings, run)
+        warming = needs_warm_up(spec, settings)
+        self.learner = WarmUp(spec, settings, run, new_learner) if warming else new_learner(spec, settings, run)
+        self.start_over()
+
+    def start_over(self) -> None:
+        """Forget all that depends on which goals there are, apart from what the learner knows."""
+        spec, steps = self.spec, self.settings.steps or 0
+        self.preferences = self.settings.preferences(spec.goals)
+        self.given = self.settings.given(spec.goals)
+        self.start, self.budget = self.steps, steps - self.steps if self.steps < _RACE_END * steps else 0
+        batch = 1 << int(np.clip(np.log2((self.budget or 25 * _FIRST_ROUND) / _SAMPLES), 1, np.log2(BATCH)))
+        self.archive = Archive(spec, batch, (self.seed, self.run, _CANDIDATES, self.steps))
+        self.phase, self.round, self.solved_at, self.model_failed = OPENING, 0, 0, False
+        self.leaning, self.leaned = self.preferences.priorities / self.preferences.priorities.sum(), CHANCE
+        self.incumbents: dict[int, float] = {}
+        self.choice: Outcome | None = None
+        self.quotas, self.actor = {}, LEARNER
+        self.next_turn()
+
+    def next_phase(self) -> None:
+        done = self.steps - self.start
+        progress = done / self.budget if self.budget else np.inf
+        if done:
+            self.warm()
+        if self.phase == OPENING and (left := (_OPENING * self.budget or _FIRST_ROUND / 2) - done) > 0:
+            self.set_quotas({CHANCE: min(left, self.learner.length) if isinstance(self.learner, WarmUp) else left}, 1)
+        elif self.phase == JUDGING:
+            self._explore()
+        elif _RACE_END <= progress < 1 and not self.choice:
+            self._judge()
+        elif self.phase == EXPLORING:
+            self._review()
+        elif _ROUNDS_END <= progress < 1 and not self._has_model() and (measured := self.measurements()):
+            self._race(measured)
+        else:
+            self._explore()
+
+    def warm(self) -> Learner:
+        self.learner = self.learner.warm()
+        self.spec = self.archive.spec = self.learner.spec
+        return self
+
+    def measurements(self) -> Measurements | None:
+        return self.archive.measurements(self.episodic, self.preferences, *self.given)
+
+    def trusted_model(self, learner: Learner) -> Model | None:
+        """The learner's model, unless it has none or real episodes have contradicted it."""
+        if not isinstance(learner, ModelBasedLearner) or self.model_failed:
+            return None
+        model = learner.model()
+        return None if by_model.contradicted(learner, model, self.archive) else model
+
+    def choose(self, learner: Learner, model: Model | None) -> Outcome:
+        """The best result that is known now."""
+        if model and isinstance(learner, ModelBasedLearner):
+            solved = solve(model, learner.spec.gammas[0], self.preferences, self.settings.lottery, *self.given)
+            return Outcome.of(solved, learner.policies(model, solved.optima.q))
+        measured = self.measurements()
+        if measured and any(
+            self.archive.rounds[number] and number not in self._constants for number in measured.numbers
+        ):
+            return by_episodes.measured_outcome(self.archive, measured, self.settings.lottery, self.episodic)
+        # No response has been measured yet, so there is only the learner's word to go by.
+        units = measured.units if measured else np.ones(len(self.leaning))
+        together, *alone = map(learner.best_response, [self.leaning / units, *np.diag(1 / units)])
+        return Outcome([together], np.ones(1), None, alone)
+
+    def _has_model(self) -> bool:
+        return isinstance(self.learner, ModelBasedLearner) and not self.model_failed
+
+    @property
+    def _constants(self) -> list[int]:
+        return [number for number, each in enumerate(self.archive.candidates) if isinstance(each.policy, Constant)]
+
+    def _open_ended(self) -> tuple[float, float] | None:
+        """Past the budget or without one: a round's steps, and the share that explores, which falls as 1/√steps."""
+        done = self.steps - self.start
+        if done < self.budget and not self.choice:
+            return None
+        return max(done / 3, _FIRST_ROUND), max(min(np.sqrt(_FIRST_ROUND / 2 / max(done, 1)), 1), _LEAST_EXPLORING)
+
+    def _explore(self) -> None:
+        if not (self._has_model() or self.choice) and (measured := self.measurements()):
+            self._aim(measured)
+        self.phase = EXPLORING
+        if open_ended := self._open_ended():
+            steps, share = open_ended
+            exploiting = {number: steps * (1 - share) * part for number, part in self.incumbents.items()}
+            self.set_quotas({LEARNER: steps * share if exploiting else steps} | exploiting, _EXPLOITING_TURNS)
+        else:
+            done, length = self.steps - self.start, _ROUND * self.budget
+            self.set_quotas({LEARNER: max(np.ceil((done // length + 1) * length) - done, 1)}, 1)
+
+    def _aim(self, measured: Measurements) -> None:
+        """Tell the learner what the trials have shown, and retire the candidates that they have ruled out."""
+        if len(last := np.flatnonzero(measured.numbers == self.leaned)) and self.leaned != CHANCE:
+            self.leaning, self.leaned = (
+                by_episodes.leaned(self.leaning, measured.returns[last[0]], measured.scale),
+                CHANCE,
+            )
+        self.learner.focus(by_episodes.focus_on(self.archive, measured, self.leaning))
+        shares = by_episodes.shares_of(
+            self.archive, measured, self.settings.lottery, self.episodic, by_episodes.CAUTIOUS
+        )
+        self.incumbents = {
+            int(measured.numbers[place]): shares[place] for place in np.flatnonzero(shares) if self.round
+        }
+        self.archive.keep([*by_episodes.worth_keeping(measured), *self.incumbents])
+
+    def _review(self) -> None:
+        """Ask for best responses, and put them on trial."""
+        self.round, self.phase, self.choice = self.round + 1, TRYING, None
+        open_ended, done = self._open_ended(), self.steps - self.start
+        steps, share = open_ended or (_ROUND * self.budget, 1.0)
+        model = self.trusted_model(self.learner)
+        self.model_failed = model is None
+        if model:
+            vast, late = model.unexplored > MOSTLY_TRIED, done >= self.budget / 2
+            needed = bool(open_ended) or vast or (late and not model.complete)
+            due = done >= 2 * self.solved_at if open_ended else self.round % 2 == 1
+            if needed and due:
+                self._review_model(model)
+            new = [
+                n
+                for n in range(len(self.archive.candidates))
+                if needed and n not in {*self._constants, *self.archive.retired}
+            ]
+            share *= _FEW_TRIALS if vast else _SHARPENING
+        elif measured := self.measurements():
+            new = by_episodes.enter_responses(self.learner, self.archive, measured, self.leaning, self.round)
+            self.leaned, share = new[1] if len(new) > len(self.leaning) + 1 else CHANCE, share * _TRIALS
+        else:
+            new, share = [CHANCE], share * _TRIALS
+        quotas = dict.fromkeys(new, steps * share / max(len(new), 1))
+        if self.round == 1 and not (model and model.complete):
+            quotas |= self._enter_constants(_CONSTANTS * (self.budget or 10 * _FIRST_ROUND))
+        self.set_quotas(quotas, _TRIAL_TURNS)
+
+    def _review_model(self, model: Model) -> None:
+        assert isinstance(self.learner, ModelBasedLearner)
+        focus, shares = by_model.review(self.learner, model, self.preferences, *self.given)
+        self.learner.focus(focus)
+        self.archive.keep([])
+        numbers = [self.archive.enter(policy, self.round) for policy in focus.policies]
+        self.incumbents, self.solved_at = dict(zip(numbers, shares.tolist(), strict=False)), self.steps - self.start
+
+    def _enter_constants(self, steps: float) -> dict[int, float]:
+        """A learner can miss what simply repeating one action gets. Each takes an episode at least."""
+        affordable = int(2 * steps / (self.spec.max_steps or self.longest or 1))
+        count = min(self.spec.actions.count, _MOST_CONSTANTS, affordable)
+        actions = np.linspace(0, self.spec.actions.count - 1, count).round().astype(int).tolist()
+        return {
+            self.archive.enter(Constant(self.spec, {"action": action}), self.round): steps / count for action in actions
+        }
+
+    def _race(self, measured: Measurements) -> None:
+        """Measure again the candidate that has been measured least for its part in the result."""
+        lottery, steps = self.settings.lottery, (_RACE_END - _ROUNDS_END) * self.budget / _HEATS
+        drawing = self.phase != RACING and lottery is None and self.episodic and self.spec.sizes is None
+        self.phase = RACING
+        if drawing and (stepwise := by_episodes.stepwise_candidate(self.archive, measured)):
+            return self.set_quotas({self.archive.enter(stepwise, self.round): _TRIAL_TURNS * steps}, 1)
+        parts = by_episodes.shares_of(self.archive, measured, lottery, self.episodic, by_episodes.HOPEFUL)
+        spent = [self.archive.score(number).steps for number in measured.numbers]
+        self.set_quotas({int(measured.numbers[(parts / spent).argmax()]): max(steps, 1)}, 1)
+
+    def _judge(self) -> None:
+        """The members enter anew, so that only episodes that had no part in the choice count for them."""
+        self.phase, self.choice = JUDGING, self.choose(self.learner, self.trusted_model(self.learner))
+        numbers, shares = [self.archive.enter(member, self.round) for member in self.choice.members], self.choice.shares
+        self.incumbents, left = dict(zip(numbers, shares.tolist(), strict=True)), self.start + self.budget - self.steps
+        self.set_quotas(dict(zip(numbers, left * steps_by_member(shares), strict=True)), _TRIAL_TURNS)

@@ -1,0 +1,171 @@
+"""The first of the two interfaces: whatever chooses actions."""
+
+import copy
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from importlib.metadata import version
+from os import PathLike
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from ..errors import InputError
+from ..io.archives import Format
+from ..jit.binding import Rebinds, bind
+from ..rules.streams import POLICY_STREAM, run_streams, settle_seed
+from ..rules.ties import pick_top
+from .explanation import Explanation
+from .findings import Findings
+from .goals import Goal
+from .observations import ObservationReader
+from .spec import Spec
+from .transitions import NO_MASK
+
+POLICY_FILE = Format("policy", 2)
+_LIBRARIES = "townhall", "numpy", "numba", "scipy", "gymnasium", "mo-gymnasium"
+
+
+class CompiledPolicy(NamedTuple):
+    """A way to act that compiled loops can run: `rule(parameters, observation, legal, age, stream)` gives an action.
+
+    `legal` is empty where all actions are. It is asked for again after `steps` steps, or at the end of the episode
+    that is then under way. Keep `parameters` the same object while they hold the same arrays.
+    """
+
+    rule: Callable[..., int]
+    parameters: tuple[Any, ...]
+    stream: np.ndarray
+    steps: int = 2**62
+    version: str = ""  # of any rule of the user's that it calls
+
+
+class Policy(Rebinds):
+    """Call `reset` at the start of each episode, and `act` at each step. One policy serves one loop at a time.
+
+    `about` holds the settings, seed and library versions that made it, and `findings` what the compromise expects.
+
+    A subclass gives `values`, `choose` or `compiled`. What it needs for that is in `spec` and `parameters`, a dict of
+    arrays and plain data, which is all that a file keeps. Forks share the parameters, so never write into them.
+    """
+
+    kinds: ClassVar[dict[str, type["Policy"]]] = {}  # every subclass, by the name that files call it
+    kind: ClassVar[str]
+    random_rate = 0.0  # the share of its steps on which it acts at random
+    stepwise = False  # whether it draws among its actions at each step
+
+    def __init_subclass__(cls, kind: str | None = None) -> None:
+        cls.kind = kind or cls.__qualname__
+        Policy.kinds[cls.kind] = cls
+
+    def __init__(self, spec: Spec, parameters: Mapping[str, Any]) -> None:
+        self.spec, self.parameters = spec, parameters
+        self.findings: Findings | None = None
+        self.about: dict[str, Any] = {}
+        self.seed = self.run = self.age = 0
+        self.stream = np.zeros(1, np.uint64)
+
+    @property
+    def goals(self) -> tuple[Goal, ...]:
+        return self.spec.goals
+
+    def reset(self, seed: int | None = None) -> None:
+        """Start an episode; a lottery draws its member. With `seed`, ties and draws start over from it."""
+        if seed is not None:
+            self.reseed(settle_seed(seed), self.run)
+        self.age = 0
+
+    def act(self, observation: Any, legal: Any = None) -> Any:
+        """The action to take. Without `legal`, it keeps to what was legal at this observation during learning."""
+        self._reader.read(observation)
+        mask = None if legal is None else self._mask(legal, observation)
+        action = self.choose(self._reader.row, mask, self.age, self.stream)
+        self.age += 1
+        return self.spec.actions.label(action)
+
+    def explain(self, observation: Any, legal: Any = None) -> Explanation:
+        """What `act` would do now, and why. Asking changes nothing."""
+        self._reader.read(observation)
+        mask = None if legal is None else self._mask(legal, observation)
+        return self.explanation(self._reader.row, mask, self.age, self.stream.copy())
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write it to one file, whole or not at all, for `townhall.load`."""
+        POLICY_FILE.write(path, self.described())
+
+    def values(self, observation: np.ndarray, legal: np.ndarray | None) -> np.ndarray:
+        """For subclasses: `[action, goal]`, the return that each goal expects, a cost's negated.
+
+        By default `choose` takes the best action under `parameters["weights"]`, and `explain` shows these.
+        """
+        return np.zeros((self.spec.actions.count, len(self.goals)))
+
+    def choose(self, observation: np.ndarray, legal: np.ndarray | None, age: int, stream: np.ndarray) -> int:
+        """For subclasses: an action's number, for a row of numbers, `age` steps into the episode."""
+        if self._rule:
+            return self._rule(observation, NO_MASK if legal is None else legal, age, stream)
+        scores = self.values(observation, legal) @ self.parameters["weights"]
+        with np.errstate(over="ignore"):  # the stream wraps around
+            return int(pick_top(scores if legal is None else np.where(legal, scores, -np.inf), stream))
+
+    def compiled(self, age: int = 0) -> CompiledPolicy | None:
+        return None
+
+    def obeyed(self) -> np.ndarray | None:
+        # By goal, the steps so far on which it led or got its wish, where those are counted.
+        return None
+
+    def explanation(self, observation: np.ndarray, legal: Any, age: int, stream: np.ndarray) -> Explanation:
+        action, values = self.choose(observation, legal, age, stream), self.values(observation, legal)
+        values = values if legal is None else np.where(legal[:, None], values, -np.inf)
+        return Explanation.of(values, self.spec.names, self.spec.actions, action)
+
+    def reseed(self, seed: int, run: int, *purpose: int) -> None:
+        self.seed, self.run, self.age = seed, run, 0
+        self.stream = run_streams(seed, [run], POLICY_STREAM, *purpose)[0]
+
+    def fork(self, seed: int | None = None, run: int | None = None, *purpose: int) -> Self:
+        """The same policy, to act by itself from the start of its own random stream."""
+        other = copy.copy(self)
+        other.about = dict(self.about)
+        other.reseed(self.seed if seed is None else seed, self.run if run is None else run, *purpose)
+        return other
+
+    def contents(self) -> dict[str, Any]:
+        """Its kind and parameters, as plain data and arrays."""
+        return {"kind": self.kind, "parameters": dict(self.parameters)}
+
+    @classmethod
+    def from_parameters(cls, spec: Spec, parameters: Mapping[str, Any], functions: Mapping[str, Any]) -> "Policy":
+        """From a file. Compiled code trusts its parameters, so a subclass that has any checks them here."""
+        return cls(spec, parameters)
+
+    def described(self) -> dict[str, Any]:
+        return self.contents() | {
+            "spec": self.spec.described(),
+            "about": {"versions": {name: version(name) for name in _LIBRARIES}} | self.about,
+            "findings": self.findings and vars(self.findings),
+            "seed": self.seed,
+            "run": self.run,
+        }
+
+    def _mask(self, legal: Any, observation: Any) -> np.ndarray:
+        mask = self.spec.actions.mask(legal)
+        if not mask.any():
+            raise nothing_legal(observation)
+        return mask
+
+    @cached_property
+    def _reader(self) -> ObservationReader:
+        return ObservationReader(self.spec)
+
+    @cached_property
+    def _rule(self) -> Callable[..., int] | None:
+        how = self.compiled()
+        return how and bind(how.rule, how.parameters, np.zeros(0), NO_MASK, 0, how.stream, version=how.version)
+
+    def __repr__(self) -> str:
+        return f"<Policy: {self.about.get('method', self.kind)} for {', '.join(self.spec.names)}>"
+
+
+def nothing_legal(observation: Any) -> InputError:
+    return InputError(f"No action is legal at {observation!r}, although the episode goes on.")

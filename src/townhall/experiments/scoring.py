@@ -1,0 +1,93 @@
+"""Scoring on fresh episodes, with random streams that learning never used. Scores are in the goals' own units."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.mixture import Constant, Mixture, steps_by_member
+from ..core.policy import Policy
+from ..core.progress import Watch
+from ..core.rewards import RewardReader
+from ..core.scores import Score
+from ..core.scoring import Evaluation
+from ..core.settings import Settings
+from ..core.spec import Spec
+from ..core.statistics import horizon_of
+from ..envs.rollouts import HandWritten
+from ..learners.tabular.batch import Batch
+from ..learners.tabular.policy import TabularPolicy
+from ..rules.streams import SCORING_WORLD_STREAM
+from .problem import Problem
+from .rollouts import NEVER, batch_rollout, new_batch, rollout_of, run_to
+
+# An episode without a time limit is cut only when it seems not to end: it has taken _ENDLESS steps, and ten times
+# the longest that was seen while learning. Later ones are cut sooner, once what is left of them counts for nothing.
+_ENDLESS, _OUTLASTS = 10_000, 10
+_NOTHING_LEFT, _SHORTEST_CUT, _LONGEST_CUT = 1e-5, 100, 100_000
+_MEMBER = 2**22  # names the streams of a lottery's members
+
+
+def score_policy(
+    problem: Problem, settings: Settings, policy: Policy, run: int, watch: Watch | None = None, *purpose: int
+) -> Score:
+    """For `settings.eval_steps` steps, and on to the end of the episode. A lottery's members are scored one by one."""
+    steps, spec = settings.eval_steps, policy.spec
+    assert steps and settings.seed is not None
+    if isinstance(policy, Mixture) and spec.episodic and not policy.stepwise:
+        scores = []
+        for number, (member, share) in enumerate(zip(policy.members, steps_by_member(policy.shares), strict=True)):
+            member, own = member.fork(), replace(settings, eval_steps=int(np.ceil(share * steps)))
+            member.spec, member.about = spec, policy.about
+            scores.append(score_policy(problem, own, member, run, watch, *purpose, _MEMBER + number))
+        return Score.mixed(policy.shares, scores)
+    if isinstance(policy, TabularPolicy) and problem.compiled and spec.sizes == tuple(problem.compiled.senses.values()):
+        batch = policy.batch.copy(tables=False)
+        batch.seed, batch.runs = settings.seed, (run,)
+        return score_batch(problem, settings, batch, "general", watch, *purpose)[0]
+    episodic, evaluation = (
+        spec.episodic or problem.world.max_steps is not None,
+        Evaluation(policy.fork(settings.seed, run, *purpose)),
+    )
+    cuts = (
+        _cuts(problem, spec, policy.about.get("longest_episode", 0))
+        if episodic and not problem.world.max_steps
+        else (NEVER, NEVER)
+    )
+    stream = settings.seed, run, SCORING_WORLD_STREAM, *purpose
+    rollout = rollout_of(problem, spec, evaluation, RewardReader(problem.goals, settings.score), stream, cuts)
+    run_to(rollout, steps, watch, finish_episode=episodic)
+    return evaluation.score().in_own_units(problem.signs)
+
+
+def score_batch(
+    problem: Problem, settings: Settings, batch: Batch, loop: str, watch: Watch | None = None, *purpose: int
+) -> list[Score]:
+    """Each run's, leaving `batch` as it is."""
+    rollout = batch_rollout(problem, batch.copy(tables=False), loop)
+    rollout.begin_scoring(_cuts(problem, batch.spec, 0)[0], *purpose)
+    rollout.run(settings.eval_steps or 0, watch, finish_episode=True)
+    return rollout.take_scores()
+
+
+def score_chance(
+    problem: Problem, settings: Settings, runs: Sequence[int], loop: str, episodic: bool, longest: int
+) -> list[Score]:
+    settings = replace(settings, method="random", bootstrap="own", explorer=Settings().settled().explorer)
+    if problem.compiled:
+        return score_batch(problem, settings, new_batch(problem, settings, runs, blind=True), loop)
+    chance = Constant(replace(problem.spec(settings, blind=True), episodic=episodic), {"action": -1})
+    chance.about["longest_episode"] = longest
+    return [score_policy(problem, settings, chance, run) for run in runs]
+
+
+def score_hand_written(problem: Problem, settings: Settings, runs: Sequence[int]) -> list[Score]:
+    """Of a compiled world's own controller."""
+    controller = HandWritten(problem.spec(settings, blind=True), {"world": problem.world})
+    return [score_policy(problem, settings, controller, run) for run in runs]
+
+
+def _cuts(problem: Problem, spec: Spec, longest: int) -> tuple[int, int]:
+    slowest = spec.gammas.max()
+    short = _ENDLESS if slowest == 1 else int(np.clip(horizon_of(slowest, _NOTHING_LEFT), _SHORTEST_CUT, _LONGEST_CUT))
+    return max(short, _ENDLESS, _OUTLASTS * longest, 2 * problem.table.states if problem.table else 0), short

@@ -1,0 +1,1 @@
+"""The learners. `registry.py` lists them, and picks the one that suits a problem."""

@@ -1,0 +1,67 @@
+"""The learners that can serve the compromise, by name, and which suits a problem."""
+
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
+
+from ..core.grid import SCALE
+from ..core.layout import FEW_STATES
+from ..core.learner import Learner
+from ..core.mixture import Mixture
+from ..core.policy import Policy
+from ..core.settings import Settings
+from ..core.spec import Spec
+from ..errors import InputError, WrongType, unknown
+
+# Each is imported when first used. A built-in learner's policies have its name as their kind.
+LEARNERS = {
+    "model-based": "townhall.learners.model_based.learner:ModelBasedLearner",
+    "tabular": "townhall.learners.tabular.weighted:WeightedQ",
+}
+
+
+def learner_class(given: Any) -> type[Learner]:
+    """From a name, or a subclass of the user's own."""
+    if isinstance(given, type) and issubclass(given, Learner):
+        return given
+    if not isinstance(given, str):
+        raise WrongType(f"learner must be a name, such as 'tabular', or a subclass of Learner, not {given!r}.")
+    if given not in LEARNERS:
+        raise unknown("learner", given, LEARNERS)
+    return pkgutil.resolve_name(LEARNERS[given])
+
+
+def name_of(learner: Learner | type[Learner]) -> str:
+    kind = learner if isinstance(learner, type) else type(learner)
+    return next(
+        (name for name, path in LEARNERS.items() if path == f"{kind.__module__}:{kind.__name__}"), kind.__name__
+    )
+
+
+def suitable_learner(spec: Spec, observations_recur: bool) -> str:
+    """A model where states can be counted, unless there are many and the goals' own views are the way to cope."""
+    layout = spec.layout
+    countable = observations_recur and (spec.grid[:, SCALE] == 1).all() and spec.tilings == 1
+    alike = not spec.supplied and len(set(spec.gammas.tolist())) == 1
+    many = not layout.own or spec.declared_states > FEW_STATES
+    narrowed = many and all(view != layout.whole for view in layout.views)
+    compiled = spec.sizes is not None  # its steps are nearly free, and Python between them would not be
+    return "model-based" if countable and alike and not narrowed and not compiled else "tabular"
+
+
+def new_learner(spec: Spec, settings: Settings, run: int, observations_recur: bool = True) -> Learner:
+    return learner_class(settings.learner or suitable_learner(spec, observations_recur))(spec, settings, run)
+
+
+def policy_from(spec: Spec, contents: Mapping[str, Any], functions: Mapping[str, Any]) -> Policy:
+    """From what `Policy.contents` gave. A file names a kind, and never a module to import."""
+    kind, parameters = contents["kind"], contents["parameters"]
+    if kind == Mixture.kind:
+        return Mixture(spec, [policy_from(spec, member, functions) for member in contents["members"]], **parameters)
+    if kind in LEARNERS:
+        learner_class(kind)
+    if kind not in Policy.kinds:
+        raise InputError(
+            f"This policy is a {kind}, a class of yours. Import the module that defines it, and load again."
+        )
+    return Policy.kinds[kind].from_parameters(spec, parameters, functions)

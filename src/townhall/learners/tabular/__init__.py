@@ -1,0 +1,1 @@
+"""Q-learning and W-learning in tables, with tile coding for real numbers."""

@@ -1,1 +1,0 @@
-"""Goals, their views, and the Q and W updates."""
