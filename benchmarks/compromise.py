@@ -65,7 +65,7 @@ class Hidden(gymnasium.Env):
 
 
 def trained(world, steps, seed, **options):
-    return th.train(world, steps=steps, gamma=GAMMA, seed=seed, eval_steps=0, **options).policy
+    return th.train(world, steps=steps, gamma=GAMMA, seed=seed, eval_steps=0, **{"lottery": True} | options).policy
 
 
 def spread(figures):
@@ -153,7 +153,7 @@ def four_room(seeds, peers):
 def bottles(seeds, peers):
     results = th.compare("breakable-bottles-v0", seeds=len(seeds), steps=50_000, gamma=GAMMA, seed=0).results
     rival = min((result for name, result in results.items() if name != "compromise"), key=lambda r: r.worst.mean)
-    ours, peer = ("{:.3f} ± {:.3f}".format(*result.worst) for result in (results["compromise"], rival))
+    ours, peer = (f"{result.worst.mean:.3f} ± {result.worst.margin:.3f}" for result in (results["compromise"], rival))
     yield "worst unhappiness, breakable-bottles-v0, 50,000 steps", ours, f"{rival.name} {peer}", "", "no worse"
 
 
@@ -170,7 +170,7 @@ def solve_table(shape):
     for side in 30, 316:  # the first only loads the compiled code
         table = slippery_grid(side) if shape == "slippery grid" else exact.random_table(0, side**2, 6, 4)
         began = time.process_time()
-        proved = th.train(th.TableWorld(*table), seed=0).findings.exact
+        proved = th.train(th.TableWorld(*table), seed=0, lottery=True).findings.exact
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
     return f"{time.process_time() - began:.1f} s, {megabytes} MB, {'proved' if proved else 'best found'}"
 

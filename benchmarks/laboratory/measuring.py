@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 import townhall as th
-from townhall.compromise.contest import BANKS
 from townhall.envs.opening import open_world
 from townhall.learners.tabular.methods import METHODS
+from townhall.learners.tabular.weighted import WEIGHTINGS
 
 SEEDS, STEPS, EVAL_STEPS, TRIALS = 30, 100_000, 30_000, 128
 MATRICES, SHAPES = 100_000, [(4, 3), (9, 8), (30, 20)]
@@ -49,7 +49,7 @@ def table_entries(name):
 
     def needed(method):
         if method.name == "compromise":
-            return BANKS * q
+            return (1 + WEIGHTINGS) * q
         if method.sole:
             return states * world.actions
         if method.needs_shared_actions:

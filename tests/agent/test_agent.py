@@ -7,7 +7,6 @@ from gymnasium import spaces
 from small_worlds import line, point
 
 import townhall as th
-from townhall.control.contest import _untried_outcome
 
 METHODS = ["worst-unhappiness", "w-learning", "w-learning-full", "monolithic", "compromise"]
 
@@ -180,6 +179,9 @@ def test_a_bad_step_is_refused_and_changes_nothing(method, bad, cause):
         (lambda: quick("ab"), "list of names"),
         (lambda: quick(actions=None), "Give the agent's actions"),
         (lambda: quick(actions=10**9), "past the limit"),
+        (lambda: quick(actions=range(10**10)), "past the limit"),
+        (lambda: quick(learner="oracle"), "Unknown learner"),
+        (lambda: quick(epsilon=0.1), "no option 'epsilon'"),
         (lambda: quick(actions=spaces.Box(0, 1)), "not supported"),
         (lambda: quick(method="w-lerning"), "Did you mean 'w-learning'"),
         (lambda: quick(gamma=1.5), "gamma"),
@@ -223,11 +225,10 @@ def test_a_saved_or_copied_agent_goes_on_as_the_original_does(method, world, tmp
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "monolithic"])
 @pytest.mark.parametrize(("world", "seen"), [(line, 2), (point, [0.4])])
 def test_goals_come_and_go_and_the_rest_keep_what_they_learned(method, world, seen):
-    agent, env = th.Agent(["a", "b"], 2, method, gamma=0.9, seed=0), world()
+    tiled = (method, world) == ("compromise", point)  # where a policy shows its member's values, not b's own
+    agent, env = th.Agent(["a", "b"], 2, method, gamma=0.9, seed=0, learner="tabular" if tiled else None), world()
     live(agent, env, 400)
-    contest = (method, world) == ("compromise", point)  # where a policy shows its member's values, not b's own
-    policy = agent.policy_of(_untried_outcome(agent._brain.referee)) if contest else agent.policy()
-    before = policy.explain(seen).values
+    before = (agent._learner.best_response(np.array([0, 1.0])) if tiled else agent.policy()).explain(seen).values
     agent.add_goal(th.Goal("c", reward=lambda step: 2 * step.reward["b"]))
     agent.remove_goal("a")
     assert agent.policy().explain(seen).values[:, 0] == pytest.approx(before[:, 1], rel=1e-6)

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import townhall as th
+from townhall.core.features import Feature
+from townhall.core.grid import BINNED, KIND, SCALE, TILED, fitted_grid
 from townhall.learners.tabular.methods import METHODS
-from townhall.core.grid import BINNED, KIND, TILED, Feature, fitted_grid
 
 
 def share_right(method, size=1.0, offset=0.0, dimensions=2, **options):
@@ -56,3 +57,10 @@ def test_cart_pole_is_balanced():
     found = th.train("CartPole-v1", steps=60_000, seed=0, eval_steps=0).findings
     assert found.random[0] < 25
     assert found.achieved[0] > 70
+
+
+@pytest.mark.parametrize(("count", "tiles_over_seen"), [(4, 8 / 10), (7, 3 / 1.5)])
+def test_coarse_tiles_resolve_a_number_that_uses_little_of_its_bounds(count, tiles_over_seen):
+    features = [Feature(str(index), index, True, -1, 1) for index in range(count)]
+    grid = fitted_grid(features, np.repeat([[0.0], [0.2]], count, axis=1), None)
+    assert 0.2 * grid[:, SCALE] == pytest.approx(tiles_over_seen)

@@ -8,7 +8,7 @@ import safetensors.numpy
 from small_worlds import line, one_state, point, random_table
 
 import townhall as th
-from townhall.control.policy_file import POLICY
+from townhall.core.policy import POLICY_FILE
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 LEGAL = np.array([[1, 1, 1], [1, 0, 1], [0, 1, 1]] * 2, bool)
@@ -44,8 +44,9 @@ def test_a_loaded_policy_does_the_same(method, name, tmp_path):
     assert np.array_equal(loaded.explain(observations[1]).values, policy.explain(observations[1]).values)
 
 
-def test_programs_that_each_run_one_episode_get_the_lotterys_mix(tmp_path):
-    th.train(one_state(np.eye(2), max_steps=1), eval_steps=0).policy.save(tmp_path / "policy")
+@pytest.mark.parametrize("lottery", [True, None])
+def test_programs_that_each_run_one_episode_get_the_lotterys_mix(lottery, tmp_path):
+    th.train(one_state(np.eye(2), max_steps=1), eval_steps=0, lottery=lottery).policy.save(tmp_path / "policy")
     assert {th.load(tmp_path / "policy").act(0) for _ in range(40)} == {0, 1}
     assert len({th.load(tmp_path / "policy", seed=3).act(0) for _ in range(10)}) == 1
 
@@ -68,15 +69,15 @@ def test_every_cut_or_altered_file_is_refused_or_unharmed(saved):
 
 
 def test_a_newer_file_is_refused(saved):
-    safetensors.numpy.save_file({}, saved, {"format": "townhall-policy", "version": "2"})
+    safetensors.numpy.save_file({}, saved, {"format": "townhall-policy", "version": "3"})
     with pytest.raises(th.InputError, match="newer townhall"):
         th.load(saved)
 
 
 def test_rows_out_of_bounds_are_refused_despite_a_sound_checksum(saved):
-    with POLICY.read(saved) as (description, arrays):
-        arrays["index"][0, 1] = 10**6
-    POLICY.write(saved, description, arrays)
+    with POLICY_FILE.read(saved, None) as stored:
+        stored["parameters"]["index"][0, 1] = 10**6
+    POLICY_FILE.write(saved, stored)
     with pytest.raises(th.InputError, match="do not fit"):
         th.load(saved)
 

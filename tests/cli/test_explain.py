@@ -85,7 +85,7 @@ def test_bad_input(explain, arguments, message):
 def test_the_minutes_are_true_to_the_world_and_leave_the_policy_alone():
     import mo_gymnasium
 
-    policy = th.train("deep-sea-treasure-v0", steps=5000, seed=0, eval_steps=0).policy
+    policy = th.train("deep-sea-treasure-v0", steps=5000, seed=0, eval_steps=0, lottery=True).policy
     moves = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
     episodes = [th.explain(policy, "deep-sea-treasure-v0", seed=seed) for seed in range(20)]
     assert len({episode[0].explanation.member for episode in episodes}) == 2

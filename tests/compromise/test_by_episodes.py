@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 import townhall as th
-from townhall.compromise.contest import BANKS
-from townhall.compromise.roster import Roster
+from townhall.compromise.archive import Archive
+from townhall.core.actions import Actions
+from townhall.core.layout import Layout
+from townhall.core.mixture import Constant, Mixture
 from townhall.core.preferences import Preferences
-from townhall.experiments.summary import findings_text
-from townhall.learning.scores import Score
-from townhall.core.grid import SCALE, Feature, fitted_grid
+from townhall.core.spec import Spec
+from townhall.experiments.findings_text import findings_text
 
 # The last action is everyone's second choice. Alone it leaves (0.4, 0.4) / (1 − 0.4) = 0.67, and so beats the others,
 # whose even mix leaves 0.83.
@@ -22,7 +23,7 @@ NO_MIDDLE = [[1, 0], [0, 1], [0, 0]]
 
 def taught(pays, steps=4000, episodes=True, goals=("a", "b"), told=True, each_step=None, **options):
     """One choice at a time, seen through a real number that means nothing."""
-    agent = th.Agent(goals, len(pays), steps=steps if told else None, seed=0, gamma=0.5, **options)
+    agent = th.Agent(goals, len(pays), steps=steps if told else None, seed=0, gamma=0.5, learner="tabular", **options)
     for step, seen in enumerate(np.random.default_rng(0).random(steps).tolist()):
         agent.observe(pays[agent.act(seen)], seen, terminated=episodes)
         if each_step:
@@ -63,12 +64,14 @@ def test_units_change_nothing():
     [({"floors": {"a": 0.8}}, 0.8), ({"priorities": {"a": 3}}, 0.75), ({"tolerances": {"a": 6}}, 0.1)],
 )
 def test_preferences_count(wishes, expected):
-    assert got(taught(NO_MIDDLE, **wishes).policy(), NO_MIDDLE) == pytest.approx([expected, 1 - expected], abs=0.06)
+    assert got(taught(NO_MIDDLE, lottery=True, **wishes).policy(), NO_MIDDLE) == pytest.approx(
+        [expected, 1 - expected], abs=0.06
+    )
 
 
 def test_a_cost_is_kept_under_its_floor():
     pays = [[0, 0], [10, 1]]
-    policy = taught(pays, goals=[th.Goal("a", minimize=True), "b"], floors={"a": 2}).policy()
+    policy = taught(pays, goals=[th.Goal("a", minimize=True), "b"], floors={"a": 2}, lottery=True).policy()
     assert got(policy, pays) == pytest.approx([2, 0.2], rel=0.15)
 
 
@@ -82,12 +85,9 @@ def test_without_a_lottery_there_is_one_plain_member():
     assert got(policy, MIDDLE) == pytest.approx([0.6, 0.6], abs=0.01)
 
 
-def test_each_specialist_serves_its_goal():
-    agent = taught(MIDDLE, 12_000)
-    outcome = agent.outcome()
-    for goal, specialist in enumerate(outcome.specialists):
-        assert got(agent.policy_of(type(outcome)(specialist)), MIDDLE)[goal] > 0.97
-    assert outcome.population.banks < BANKS
+def test_each_goals_own_optimum_serves_it():
+    for goal, optimum in enumerate(taught(MIDDLE, 12_000)._learner.finish()[1]):
+        assert got(optimum.fork(0), MIDDLE)[goal] > 0.97
 
 
 def test_a_supplied_model_has_its_say():
@@ -97,7 +97,7 @@ def test_a_supplied_model_has_its_say():
 
 def test_asking_for_the_policy_disturbs_nothing():
     asked = taught(MIDDLE, each_step=lambda agent, step: step % 250 or agent.policy().act(0.5))
-    assert np.array_equal(asked.policy().population.minds.q, taught(MIDDLE).policy().population.minds.q)
+    np.testing.assert_equal(asked.policy().described(), taught(MIDDLE).policy().described())
 
 
 def test_a_policy_is_the_same_after_loading(tmp_path):
@@ -136,19 +136,17 @@ def test_learning_takes_no_more_than_its_steps(steps):
 
 
 def test_the_ant_beats_chance_within_its_steps():
-    run = th.train("ant-world", steps=100_000, seed=0)
+    shares = []
+    run = th.train("ant-world", steps=100_000, seed=0, learner="tabular")
+    th.train("ant-world", steps=100_000, seed=0, learner="tabular", eval_steps=0, progress=shares.append)
     assert run.worst < 0.8
-    assert run.policy.population.minds.run["step"] == 100_000
+    assert shares.index(1) == len(shares) - 1
 
 
-@pytest.mark.parametrize(("harm", "cares"), [(0, False), (1, True)])
-def test_a_noisy_goal_counts_only_if_the_policy_affects_it(harm, cares):
-    roster = Roster(goals=1, actions=2)
-    roster.enter(np.zeros((1, 2)), np.ones((2, 1)), np.zeros(2))
-    for member, mean in enumerate([0, 0.1, -harm]):
-        means, errors = np.array([mean, 0]), np.full(2, 0.1)
-        roster.record(member, Score(means, errors, means, errors, np.zeros(1), 100, 100), np.ones(1))
-    assert np.isfinite(roster.standings(True, Preferences.of(1)).scale[0]) == cares
+@pytest.mark.parametrize(("harm", "divisor"), [(0, 3 * 0.1 * 2**0.5), (1, 0.1 * 2**0.5)])
+def test_a_noisy_goal_has_more_say_if_the_policy_clearly_affects_it(harm, divisor):
+    scale = measurements(measured([[0], [0.1], [-harm]], [0.1])).scale
+    assert (scale.undetermined[0], scale.divisor[0]) == (True, pytest.approx(divisor))
 
 
 @pytest.mark.parametrize("steps", [5000, 12_000])
@@ -156,7 +154,7 @@ def test_a_noisy_goal_counts_only_if_the_policy_affects_it(harm, cares):
 def test_a_short_endless_run_keeps_the_goals_that_matter(steps, seed):
     random = np.random.default_rng(0)
     goals = [th.Goal("comfort", view=[0]), th.Goal("bill", view=[1], minimize=True)]
-    agent, seen = th.Agent(goals, 2, gamma=0, steps=steps, seed=seed), (15.0, 1)
+    agent, seen = th.Agent(goals, 2, gamma=0, steps=steps, seed=seed, learner="tabular"), (15.0, 1)
     for _ in range(steps):
         heats = agent.act(seen)
         paid, seen = [heats * (20 - seen[0]), heats * seen[1]], (random.uniform(10, 20), int(random.choice([1, 3])))
@@ -167,40 +165,42 @@ def test_a_short_endless_run_keeps_the_goals_that_matter(steps, seed):
 
 
 def measured(means, error):
-    """A roster in which chance, and then each further member, was measured to get `means[member, goal]`."""
-    count, goals = np.shape(means)
-    roster = Roster(goals, actions=2)
-    roster.enter(np.zeros((1, 2)), np.ones((count - 1, goals)), np.zeros(count - 1))
-    for member, mean in enumerate(means):
-        mean, errors = np.r_[mean, 0], np.r_[error, 0]
-        roster.record(member, Score(mean, errors, mean, errors, np.zeros(goals), 100, 100), np.ones(goals))
-    return roster
+    """An archive in which chance, and then each further candidate, got `means[candidate, goal]` in 100 episodes."""
+    spec = Spec.of(Layout([th.Goal(str(goal)) for goal in range(len(error))], (), {}), Actions(2), 1.0)
+    archive = Archive(spec, 1, (0, 0))
+    for _ in means[1:]:
+        archive.enter(Mixture(spec, [Constant(spec, {"action": 0})], [1]), 1)
+    for candidate, mean in zip(archive.candidates, means, strict=True):
+        episodes = th.Transitions.zeros(spec, 100)
+        episodes.terminated[:], episodes.reward[:] = True, mean + np.outer([1, -1] * 50, error) * 99**0.5
+        candidate.update(episodes)
+    return archive
 
 
-def test_dropped_members_still_show_that_a_goal_is_affected():
-    roster, copy = measured([[0], [0.1], [-1]], [0.1]), Roster(1, 2)
-    roster.keep(np.array([1]))
-    copy.restore(roster.snapshot())
-    assert np.isfinite(copy.standings(True, Preferences.of(1)).scale[0])
+def measurements(archive, floors=None):
+    return archive.measurements(True, Preferences.of(len(archive.spec.goals), floors=floors), np.nan, np.nan)
 
 
-@pytest.mark.parametrize(("floors", "shares"), [(None, [0, 1 / 3, 2 / 3]), ([1, None], [0, 1, 0])])
-def test_a_goal_left_out_keeps_what_chance_gave_it_unless_a_floor_forbids(floors, shares):
-    standings = measured([[0, 0], [1, -0.1], [0.9, 0.05]], [0, 0.1]).standings(True, Preferences.of(2, floors=floors))
-    assert np.isinf(standings.scale[1])
-    assert standings.lottery().shares == pytest.approx(shares, abs=1e-5)
+def test_retired_candidates_still_show_that_a_goal_is_affected():
+    archive, copy = measured([[0], [0.1], [-1]], [0.1]), measured([[0]], [0.1])
+    archive.keep([1])
+    copy.restore(archive.state())
+    assert measurements(copy).numbers.tolist() == [0, 1]
+    assert measurements(copy).scale.divisor[0] == pytest.approx(0.1 * 2**0.5)
+
+
+@pytest.mark.parametrize(("floors", "least"), [(None, 0), ([1, None], -0.1)])
+def test_an_undetermined_goal_keeps_what_chance_gave_it_unless_a_floor_forbids(floors, least):
+    found = measurements(measured([[0, 0], [1, -0.1], [0.2, 0.05]], [0, 0.1]), floors)
+    assert found.scale.undetermined.tolist() == [False, True]
+    assert found.mix().returns[1] == pytest.approx(least, abs=1e-5)
 
 
 def test_the_findings_say_which_members_act_at_random():
-    findings = replace(taught(NO_MIDDLE).policy().findings, shares=np.full(2, 0.5), member_returns=np.eye(2))
+    findings = replace(
+        taught(NO_MIDDLE).policy().findings, shares=np.full(2, 0.5), member_returns=np.eye(2), interval=None
+    )
     assert "from the top: 30%, 0%." in findings_text(replace(findings, whims=np.array([0.3, 0])), "ab", True)
     assert "at random" not in findings_text(replace(findings, whims=np.zeros(2)), "ab", True)
     found = taught(NO_MIDDLE).policy()
     assert len(found.findings.whims) == len(found.findings.shares)
-
-
-@pytest.mark.parametrize(("count", "tiles_over_seen"), [(4, 8 / 10), (7, 3 / 1.5)])
-def test_coarse_tiles_resolve_a_number_that_uses_little_of_its_bounds(count, tiles_over_seen):
-    features = [Feature(str(index), index, True, -1, 1) for index in range(count)]
-    grid = fitted_grid(features, np.repeat([[0.0], [0.2]], count, axis=1), None)
-    assert 0.2 * grid[:, SCALE] == pytest.approx(tiles_over_seen)

@@ -1,19 +1,17 @@
-import copy
 import itertools
 from dataclasses import replace
 
 import mo_gymnasium
 import numpy as np
 import pytest
-import safetensors.numpy
-from compromise.worlds import agent_for, chancy, drive, mixed_value, model_of, one_choice, sure
+from compromise.worlds import actions_of, agent_for, chancy, drive, mixed_value, model_of, one_choice, sure, worst
 
 import townhall as th
+from townhall.compromise.by_model import disagrees
 from townhall.compromise.front import find_front
-from townhall.learners.model_based.plans import Member
 from townhall.compromise.solving import solve
-from townhall.compromise.trials import Trials, score
 from townhall.core.preferences import Preferences
+from townhall.core.scores import Score
 from townhall.errors import InputError
 
 TWO, THREE = Preferences.of(2), Preferences.of(3)
@@ -31,7 +29,7 @@ def learn(world, steps, seed=0, **how):
 
 def learn_environment(name, steps, goals):
     env = mo_gymnasium.make(name)
-    agent = th.Agent(list("abc"[:goals]), env.action_space, steps=steps, seed=0)
+    agent = th.Agent(list("abc"[:goals]), env.action_space, steps=steps, seed=0, learner="model-based")
     observation = env.reset(seed=0)[0]
     for _ in range(steps):
         observation, rewards, terminated, truncated, _ = env.step(agent.act(observation))
@@ -45,11 +43,14 @@ def learn_environment(name, steps, goals):
 def test_it_comes_near_the_true_optimum(kind):
     world, met = chancy(1, **kind), {}
     model = learn(world, 20_000, view=lambda state: met.setdefault(state, len(met)))
-    truth, solution = solve(world, 0.9, THREE), solve(model, 0.9, THREE)
-    solution = replace(solution, plans=solution.plans[:, [met.get(state, 0) for state in range(world.states)]])
+    gamma = 0.9 if world.episodic else 1.0
+    truth, solution = solve(world, gamma, THREE), solve(model, gamma, THREE)
+    order = [met.get(state, 0) for state in range(world.states)]
+    plans = [replace(plan, actions=plan.actions[:, order]) for plan in solution.chosen.plans]
+    got = mixed_value(world, gamma, replace(solution, chosen=solution.chosen._replace(plans=plans)))
     assert (model.max_steps, model.episodic) == (world.max_steps, world.episodic)
-    assert truth.unhappiness(mixed_value(world, 0.9, solution)).max() < truth.worst + 0.03
-    assert solution.exact
+    assert truth.findings.unhappiness(got).max() < worst(truth) + 0.03
+    assert not solution.findings.exact  # a world with chance is only ever estimated
 
 
 def test_it_opens_a_lock_that_chance_would_not():
@@ -57,15 +58,15 @@ def test_it_opens_a_lock_that_chance_would_not():
     following = [[state + 1, 0] if state % 3 else [0, state + 1] for state in range(length)] + [[0, 0]]
     rewards = (np.array(following) == length)[:, :, None]
     model = learn(sure(following, rewards, terminal=[length]), 1000)
-    assert solve(model, 0.9, Preferences.of(1)).achieved == pytest.approx([0.9 ** (length - 1)])
+    assert solve(model, 0.9, Preferences.of(1)).findings.achieved == pytest.approx([0.9 ** (length - 1)])
 
 
 def test_deep_sea_treasure():
     model = learn_environment("deep-sea-treasure-concave-v0", 5000, 2)
     front = find_front(model, 0.99)
     assert (len(front.returns), front.complete) == (10, True)
-    assert solve(model, 0.99, TWO, best=[103.48, -1], random=[1.823, -8.01]).worst == pytest.approx(0.704, abs=1e-3)
-    assert solve(model, 0.99, TWO, False, [103.48, -1], [1.823, -8.01]).worst == pytest.approx(0.959, abs=1e-3)
+    assert worst(solve(model, 0.99, TWO, best=[103.48, -1], random=[1.823, -8.01])) == pytest.approx(0.704, abs=1e-3)
+    assert worst(solve(model, 0.99, TWO, False, [103.48, -1], [1.823, -8.01])) == pytest.approx(0.959, abs=1e-3)
 
 
 def test_a_hidden_clock_is_a_time_limit_and_no_ending():
@@ -76,49 +77,44 @@ def test_a_hidden_clock_is_a_time_limit_and_no_ending():
 
 def test_a_rare_penalty_is_not_taken_for_noise():
     solution = solve(learn_environment("breakable-bottles-v0", 20_000, 3), 0.99, THREE)
-    assert np.isfinite(solution.scale).all()
-    assert solution.achieved[2] > -0.05
+    assert np.isfinite(solution.findings.scale).all()
+    assert solution.findings.achieved[2] > -0.05
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_goal_of_pure_noise_has_no_say(seed):
-    model = learn(one_choice([1, 0], [0, 0], [0.2, 0]), 2000, seed, noise=1.0)
-    solution = solve(model, 0.9, TWO)
-    assert (solution.plans.tolist(), solution.scale[1]) == ([[0]], np.inf)
+def test_a_goal_of_pure_noise_is_undetermined_and_keeps_chance(seed):
+    found = solve(learn(one_choice([1, 0], [0, 0], [0.2, 0]), 2000, seed, noise=1.0), 0.9, TWO).findings
+    assert found.undetermined.tolist() == [False, True]
+    assert (found.achieved >= found.random - 1e-6).all()
 
 
 def test_a_world_that_contradicts_its_model_is_judged_by_real_episodes():
     # States 0 and 1 look alike. Action 0 pays in the first only, and never leaves the second.
     world = sure([[1, 2], [1, 2], [2, 2]], [[[9], [1]], [[-1], [1]], [[0], [0]]], terminal=[2], max_steps=30)
-    solution = solve(learn(world, 4000, view=lambda _: 0), 0.9, Preferences.of(1))
-    assert (solution.bound, solution.exact) == (None, False)
-    assert solve(learn(world, 4000), 0.9, Preferences.of(1)).exact
+    found = taught(world, 4000, view=lambda _: 0).policy().findings
+    assert (found.bound, found.exact, found.unexplored) == (None, False, None)
+    assert taught(world, 4000).policy().findings.exact
 
 
 def test_a_world_mostly_unseen_gets_no_bound_and_no_untried_action():
     world = chancy(0, states=600, actions=4, branches=1, max_steps=20)
     model = learn(world, 600)
     solution = solve(model, 0.9, THREE)
-    assert (solution.bound, solution.exact) == (None, False)
-    assert solution.unexplored > 0.2
-    for plan in solution.plans:
-        assert model.evidence.visits[plan >= 0, plan[plan >= 0]].all()
+    assert (solution.findings.bound, solution.findings.exact) == (None, False)
+    assert solution.findings.unexplored > 0.2
+    for plan in np.vstack(actions_of(solution)):
+        assert model.evidence.visits[model.known, plan[model.known]].all()
 
 
 @pytest.mark.parametrize("world", [chancy(2), chancy(2, ends=False), chancy(0, 600, 4, branches=1, max_steps=20)])
-def test_resuming_equals_running_on(world):
+def test_resuming_equals_running_on(world, tmp_path):
     agent, random, place = agent_for(world, 1500), np.random.default_rng(0), (0, 0)
     for _ in range(4):
         place = drive(agent, world, 375, random, place=place)
-        snapshot = safetensors.numpy.load(safetensors.numpy.save(agent.learned().snapshot()))
-        numbers, agent = copy.deepcopy(agent.learned().stepper.population), agent_for(world, 1500, seed=99)
-        agent.act(0)
-        agent.learned().stepper.population = numbers
-        agent.learned().restore(snapshot)
-    resumed, unbroken = agent.learned().snapshot(), taught(world, 1500).learned().snapshot()
-    assert {name: array.tobytes() for name, array in resumed.items()} == {
-        name: array.tobytes() for name, array in unbroken.items()
-    }
+        agent.save(tmp_path / "agent")
+        agent = agent_for(world, 1500)
+        agent.restore(tmp_path / "agent")
+    np.testing.assert_equal(agent._learner.state(), taught(world, 1500)._learner.state())
 
 
 def test_units_do_not_change_what_is_explored():
@@ -131,8 +127,8 @@ def test_units_do_not_change_what_is_explored():
 @pytest.mark.parametrize("ends", [True, False])
 def test_a_tiny_budget_still_gives_a_policy(steps, ends):
     model = learn(chancy(0, ends=ends), steps)
-    assert solve(model, 0.9, THREE).shares.sum() == pytest.approx(1)
-    assert len(solve(model, 0.9, THREE, lottery=False).shares) == 1
+    assert solve(model, 0.9, THREE).findings.shares.sum() == pytest.approx(1)
+    assert len(solve(model, 0.9, THREE, lottery=False).findings.shares) == 1
     assert len(find_front(model, 0.9).returns) >= 1
 
 
@@ -144,7 +140,7 @@ def test_a_model_needs_a_step():
 
 
 def test_an_action_with_many_outcomes_keeps_each_count():
-    agent, states = th.Agent(["a"], 1, seed=0), np.random.default_rng(0).integers(40, size=5001)
+    agent, states = th.Agent(["a"], 1, seed=0, learner="model-based"), np.random.default_rng(0).integers(40, size=5001)
     states[:40] = range(40)
     for state, following in itertools.pairwise(states):
         agent.act(state)
@@ -159,17 +155,14 @@ def test_an_abandoned_episode_is_no_time_limit_and_no_ending():
     agent = agent_for(world, 100)
     for _ in range(10):
         drive(agent, world, 5, np.random.default_rng(0))
-        agent.learned().end_episode()
+        agent.reset()
     model = model_of(agent)
     assert (model.episodic, model.max_steps, model.start.tolist()) == (True, None, [1, 0, 0])
-    assert solve(model, 0.9, Preferences.of(1)).achieved == pytest.approx([10])
+    assert solve(model, 0.9, Preferences.of(1)).findings.achieved == pytest.approx([10])
 
 
-def test_a_few_unlucky_episodes_do_not_discredit_a_model():
-    trials, world = Trials(1), one_choice([0])
-    trials.enter([Member.stationary(np.zeros(2, np.int16), np.zeros(1))], world, np.full(1, 0.1))
-    for episode in range(100):
-        score(trials.candidates(), 0, np.array([2.0 + episode % 2]))
-        if episode == 4:
-            assert not trials.measured(np.zeros((1, 1)))
-    assert trials.measured(np.zeros((1, 1)))[0].returns == pytest.approx([2.5])
+@pytest.mark.parametrize(("episodes", "discredited"), [(5, False), (100, True)])
+def test_a_few_unlucky_episodes_do_not_discredit_a_model(episodes, discredited):
+    mean, error = np.full(2, 2.5), np.full(2, 0.5 / (episodes - 1) ** 0.5)
+    score = Score(mean, error, mean, error, np.zeros(0), episodes, episodes)
+    assert disagrees(score, True, np.zeros(1), np.zeros(1), np.full(1, 0.1)).tolist() == [discredited]

@@ -4,6 +4,8 @@ import numpy as np
 
 import townhall as th
 from townhall.learners.model_based.model import Model
+from townhall.learners.model_based.optima import find_optima
+from townhall.learners.model_based.planning import Planner
 
 
 def sure(following, rewards, terminal=(), max_steps=None, legal=None):
@@ -29,9 +31,14 @@ def chancy(seed, states=8, actions=3, goals=3, branches=3, ends=True, max_steps=
     return Model.from_table(following, chances, rewards, numbers == 0, (numbers == states - 1) & ends, None, max_steps)
 
 
-def agent_for(world, steps, seed=0, goals=None):
+def agent_for(world, steps, seed=0, goals=None, gamma=0.9):
     return th.Agent(
-        goals or [f"goal {g}" for g in range(world.goals)], world.actions, gamma=0.9, steps=steps, seed=seed
+        goals or [f"goal {g}" for g in range(world.goals)],
+        world.actions,
+        gamma=gamma,
+        steps=steps,
+        seed=seed,
+        learner="model-based",
     )
 
 
@@ -50,7 +57,7 @@ def drive(agent, world, steps, random, noise=0.0, view=int, place=(0, 0), paid=s
 
 
 def model_of(agent):
-    return agent.learned().planned().model
+    return agent._learner.learner.warm().model()
 
 
 def value(world, gamma, plans, schedule, start=None):
@@ -66,4 +73,16 @@ def value(world, gamma, plans, schedule, start=None):
 
 
 def mixed_value(world, gamma, solution):
-    return solution.shares @ [value(world, gamma, solution.plans, row) for row in solution.schedule]
+    return solution.chosen.shares @ [value(world, gamma, plan.actions, plan.schedule) for plan in solution.chosen.plans]
+
+
+def optima_in(world, gamma):
+    return find_optima(Planner(world, gamma))
+
+
+def worst(solution):
+    return solution.scale.worst(solution.findings.achieved)
+
+
+def actions_of(solution):
+    return [plan.actions.tolist() for plan in solution.chosen.plans]

@@ -36,7 +36,7 @@ def stop_at(share):
 def test_a_run_resumes_after_its_environment_raises(method, world, curves, tmp_path):
     options = {"steps": 8000, "seed": 2, "eval_steps": 300, "best": [9, 9], "curves": curves}
     with pytest.raises(RuntimeError, match="fell over"):
-        th.train(world(fail_at=6000), method, out=tmp_path, **options)
+        th.train(world(fail_at=6200), method, out=tmp_path, **options)
     whole, rest = world(), world()
     unbroken, resumed = th.train(whole, method, **options), th.train(rest, method, out=tmp_path, **options)
     assert figures(resumed) == figures(unbroken)
@@ -51,9 +51,9 @@ def test_a_world_without_episodes_is_saved_too(tmp_path):
         return Scripted(lambda env, action: (action, [action, 1 - action], False, False, {}), **options)
 
     with pytest.raises(RuntimeError):
-        th.train(endless(fail_at=3000), "w-learning", steps=4000, eval_steps=0, out=tmp_path)
+        th.train(endless(fail_at=3200), "w-learning", steps=4000, eval_steps=0, out=tmp_path)
     th.train(rest := endless(), "w-learning", steps=4000, eval_steps=0, out=tmp_path)
-    assert 1000 <= rest.steps < 1600
+    assert 1000 <= rest.steps - 100 < 1600
 
 
 @pytest.mark.parametrize("world", ["ant-world", random_table(terminal=[5])], ids=["ant", "table"])
@@ -78,7 +78,7 @@ def test_a_search_resumes(tmp_path):
 def test_finished_work_is_not_done_again_and_keeps_its_seed(tmp_path):
     first = th.train(line(), steps=500, eval_steps=0, out=tmp_path)
     again = th.train(env := line(), steps=500, eval_steps=0, out=tmp_path)
-    assert (again.policy.about["seed"], env.steps) == (first.policy.about["seed"], 1)
+    assert (again.policy.about["seed"], env.steps) == (first.policy.about["seed"], 101)  # a probe, and the trace
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_other_work_never_overwrites(change, tmp_path):
 
 def test_a_folder_of_other_files_is_refused_but_a_failed_start_is_not(tmp_path):
     with pytest.raises(RuntimeError):
-        th.train(line(fail_at=5), steps=5000, out=tmp_path / "new")
+        th.train(line(fail_at=205), steps=5000, out=tmp_path / "new")
     assert th.train(line(), steps=100, eval_steps=0, out=tmp_path / "new").policy.about["steps"] == 100
     with pytest.raises(th.InputError, match="holds other files"):
         th.train(line(), steps=100, out=tmp_path)

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from small_worlds import Scripted, line, one_state, random_table
 
 import townhall as th
-from townhall.experiments.results import Estimate
+from townhall.core.intervals import Estimate
 
 FEW = {"methods": ["worst-unhappiness", "w-learning"], "steps": 1500, "seeds": 3, "seed": 0, "eval_steps": 1000}
 
@@ -37,17 +37,21 @@ def test_a_world_without_episodes_is_measured_per_step():
     assert np.isinf(measure.scale).tolist() == [False, True]
 
 
-def test_a_goal_of_pure_noise_is_indifferent():
+def test_a_goal_of_pure_noise_is_undetermined():
     def noisy(env, action):
         return 0, [action, env.np_random.normal()], env.age == 3, False, {}
 
     comparison = th.compare(Scripted(noisy), **FEW | {"methods": ["compromise", "maximin", "collective"]})
-    assert comparison.to_dict()["indifferent"] == ["goal 1"]
-    assert comparison["compromise"].worst.mean < 0.1
+    assert (comparison.to_dict()["undetermined"], comparison.to_dict()["indifferent"]) == (["goal 1"], [])
+    assert np.isnan(comparison["compromise"].unhappiness.mean).tolist() == [False, True]
+    assert comparison["collective"].worst.mean == comparison["collective"].unhappiness.mean[0]
+    assert "better than chance." not in str(comparison)
 
 
 def test_deep_sea_treasure_against_the_reference_values():
-    comparison = th.compare("deep-sea-treasure-v0", ["compromise", "worst-unhappiness"], steps=20_000, seeds=2, seed=0)
+    comparison = th.compare(
+        "deep-sea-treasure-v0", ["compromise", "worst-unhappiness"], steps=20_000, seeds=2, seed=0, lottery=True
+    )
     assert comparison.goals == ("treasure", "time")
     assert comparison.measure.best == pytest.approx([19.778, -1], abs=1e-3)
     assert comparison.measure.random == pytest.approx([2.621, -8.010], rel=0.06)
@@ -72,7 +76,7 @@ def test_a_cost_is_reported_in_its_own_units():
 
 def test_intervals_cover_the_truth_nineteen_times_in_twenty():
     samples = np.random.default_rng(0).normal(3, 2, (5, 4000))
-    low, high = Estimate.of(samples, samples).bounds()
+    low, high = Estimate.of(samples).bounds()
     assert np.mean((low < 3) & (high > 3)) == pytest.approx(0.95, abs=0.012)
 
 
@@ -123,7 +127,7 @@ def test_every_discrete_space(name, method):
 
 def test_a_policy_keeps_to_the_masks_that_it_learned_with():
     policy, env = th.train("Taxi-v4", "collective", steps=3000, seed=0, eval_steps=0).policy, gymnasium.make("Taxi-v4")
-    learned = policy.population.minds.masks.reshape(-1, 6).any(axis=1).sum()
+    learned = policy.batch.learners.masks.reshape(-1, 6).any(axis=1).sum()
     illegal = sum(not env.unwrapped.action_mask(state)[policy.act(state)] for state in range(500))
     assert learned > 150
     assert illegal <= 0.7 * (500 - learned)  # about half of all actions are illegal, and only new states may pick them

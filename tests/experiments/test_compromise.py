@@ -24,7 +24,7 @@ class Counted(gymnasium.Wrapper):
 
 def played(env, gamma=0.99, **options):
     """What the learned policy gets in real episodes, in the environment's own rewards."""
-    policy = th.train(env, steps=5000, gamma=gamma, seed=1, eval_steps=0, **options).policy
+    policy = th.train(env, steps=5000, gamma=gamma, seed=1, eval_steps=0, **{"lottery": True} | options).policy
     assert env.steps <= 5000
     total = 0
     for _ in range(300):

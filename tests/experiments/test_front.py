@@ -60,7 +60,7 @@ class Dial(gymnasium.Env):
 def test_without_a_model_it_gives_the_best_found():
     front = th.front(Dial(), steps=4000, seed=0)
     assert front.kind == "best found"
-    assert front.returns.max(axis=0) == pytest.approx([1, 1], abs=0.1)  # a contest's members may keep a little chance
+    assert front.returns.max(axis=0) == pytest.approx([1, 1], abs=0.1)  # a candidate may keep a little chance
     for policy, measured in zip(front.policies, front.returns, strict=True):
         got = [Dial().step(policy.act(seen))[1] for seen in np.linspace([0], [1], 300, dtype=np.float32)]
         assert np.mean(got, axis=0) == pytest.approx(measured, abs=0.15)

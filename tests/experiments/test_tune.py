@@ -7,12 +7,12 @@ import pytest
 import townhall as th
 from townhall.cli.app import main
 from townhall.cli.tune import tuned_by_default
-from townhall.experiments.in_compiled import CompiledArena
+from townhall.core.settings import Settings
 from townhall.experiments.jobs import Job
 from townhall.experiments.problem import Problem
-from townhall.experiments.scheduling import run_job
-from townhall.experiments.tuning.trials import Trials, run_trials, with_strengths
-from townhall.learning.settings import Settings
+from townhall.experiments.runner import run_job
+from townhall.experiments.tuning.trials import Candidates, try_candidates, with_strengths
+from townhall.learners.tabular.batch import Batch
 
 # The second goal's units are 1,000 times the first's, so at equal strengths it always has its way. The middle action
 # leaves both with an unhappiness of 0.3 / (1 − 1.7 / 3).
@@ -104,26 +104,28 @@ def test_more_trials_learn_no_more_where_values_can_be_rescaled():
 
 def test_rescaling_equals_learning_with_those_strengths():
     """Under pure exploration both meet the same steps, so the same values."""
-    problem, strengths = Problem.of(maze()), np.array([[1, 1, 1], [1, 0.25, 4.0]])
-    settings = Settings.of("collective", 0.5, 3000, th.Softmax(1e300))
-    kept = run_job(Job(problem, settings, 0, (0,), 0, keep_policy=True))[0].policy
-    values = kept.population.minds.q.copy()
-    figures = run_trials(Trials(problem, settings, 0, strengths, kept, 0, 500, "general"), lambda steps: None)
+    problem, strengths = Problem.of(maze(), Settings()), np.array([[1, 1, 1], [1, 0.25, 4.0]])
+    settings = Settings(
+        "collective", gamma=0.5, steps=3000, explorer=th.Softmax(1e300), seed=0, eval_steps=500
+    ).settled()
+    kept = run_job(Job(problem, settings, (0,), keep_policy=True))[0].policy
+    values = kept.batch.learners.q.copy()
+    figures = try_candidates(Candidates(problem, settings, strengths, kept, 0, "general"), lambda steps: None)
     for row, each in zip(figures, strengths, strict=True):
-        anew = run_job(Job(with_strengths(problem, each), settings, 0, (0,), 500))[0]
+        anew = run_job(Job(with_strengths(problem, each), settings, (0,)))[0]
         assert row[:3] == pytest.approx(anew.score.per_step[:3])
     assert figures[0, 1] > figures[1, 1]
-    assert np.array_equal(kept.population.minds.q, values)
+    assert np.array_equal(kept.batch.learners.q, values)
 
 
 def test_the_winner_is_scored_as_compare_would_on_seeds_that_the_search_never_saw(monkeypatch):
-    learned, population = [], CompiledArena.population
+    learned, start = [], Batch.__init__
 
-    def noted(self, settings, seed, runs):
-        learned.append(seed)
-        return population(self, settings, seed, runs)
+    def noted(self, spec, settings, runs):
+        learned.extend([settings.seed] * (settings.method != "random"))
+        start(self, spec, settings, runs)
 
-    monkeypatch.setattr(CompiledArena, "population", noted)
+    monkeypatch.setattr(Batch, "__init__", noted)
     options = QUICK | {"gamma": 0.5, "seed": 7, "workers": 1}
     tuned = th.tune(maze(), **options)
     assert learned[-2:] == [7, 7]  # before and after

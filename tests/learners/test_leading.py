@@ -3,8 +3,7 @@ import pytest
 from small_worlds import one_state
 
 import townhall as th
-from townhall.learners.tabular.methods import METHODS
-from townhall.learners.tabular.state import LED
+from townhall.learners.tabular.methods import LED, METHODS
 
 LEADING = [name for name, method in METHODS.items() if method.family == LED]
 # Goal g wants action g. Obeying 0 costs the others 1 and 4; obeying 1 costs 2 and 4; obeying 2 costs 3 and 1.
@@ -16,7 +15,7 @@ def trained(method, rewards=REWARDS, **options):
 
 
 def w_of(policy):
-    w = policy.population.minds.w[0]
+    w = policy.batch.learners.w[0]
     return w[w[:, 1] > 0, 0]
 
 

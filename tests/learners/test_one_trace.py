@@ -1,37 +1,37 @@
-"""The general loop, the tailored loop and the step API are the same learner."""
+"""The general loop, the specialised loop and the step API are the same learner."""
 
 import numpy as np
 import pytest
 from small_worlds import random_table
 
 import townhall as th
-from townhall.experiments.in_compiled import CompiledArena
 from townhall.experiments.problem import Problem
-from townhall.learners.tabular.rollout import Lives
+from townhall.experiments.rollouts import batch_rollout, new_batch
 from townhall.learners.tabular.methods import METHODS
-from townhall.learners.tabular.batch import WORLD
-from townhall.learning.settings import Settings
+from townhall.learners.tabular.policy import TabularPolicy
+from townhall.rules.streams import WORLD_STREAM
 
 STEPS = 1500
 LEGAL = np.array([[1, 1, 1], [1, 0, 1], [0, 1, 1]] * 2, bool)
 EPISODIC = random_table(goals=3, terminal=[4], max_steps=9, seed=1)
 
 
-def compiled_life(world, settings, loop="general", runs=(0,), cuts=(STEPS,)):
-    arena = CompiledArena(Problem.of(world))
-    lives = Lives(arena.world, arena.population(settings, 7, runs), loop)
+def compiled_run(world, method, loop="general", runs=(0,), cuts=(STEPS,), **options):
+    settings = th.Settings(method, gamma=0.8, steps=STEPS, seed=7, **options)
+    problem = Problem.of(world, settings)
+    rollout = batch_rollout(problem, new_batch(problem, problem.settle(settings), runs), loop)
     for steps in cuts:
-        lives.live(steps)
-    return arena, lives
+        rollout.run(steps)
+    return rollout
 
 
 def assert_same_as_step_by_step(world, method, **options):
-    arena, lives = compiled_life(world, Settings.of(method, 0.8, STEPS, **options))
-    env = th.CompiledEnv(arena.world)
-    env.stream = lives.population.streams(WORLD)[0]
-    score = "score" if arena.world.scored else None
+    rollout = compiled_run(world, method, **options)
+    env, batch = th.CompiledEnv(rollout.world), rollout.batch
+    env.stream = batch.streams(WORLD_STREAM)[0]
+    score = "score" if rollout.world.scored else None
     agent = th.Agent(
-        arena.problem.goals, arena.world.actions, method, gamma=0.8, steps=STEPS, seed=7, score=score, **options
+        batch.spec.goals, rollout.world.actions, method, gamma=0.8, steps=STEPS, seed=7, score=score, **options
     )
     seen, over = [], True
     for _ in range(STEPS):
@@ -41,9 +41,9 @@ def assert_same_as_step_by_step(world, method, **options):
         observation, reward, *flags, info = env.step(agent.act(observation, info.get("action_mask")))
         agent.observe(reward, observation, *flags, info, legal=info.get("action_mask"))
         over = any(flags)
-    assert env.state.tolist() == lives.bodies.states[0].tolist()
-    assert agent.learned().stepper.mind.stream == lives.population.minds.stream[0]
-    by_step, compiled = agent.policy(), arena.policy(lives.population)
+    assert env.state.tolist() == rollout.worlds.states[0].tolist()
+    assert agent._learner.batch.learners.stream == batch.learners.stream
+    by_step, compiled = agent.policy(), TabularPolicy(batch).fork(7, 0)
     for observation in seen[-40:]:
         assert np.array_equal(by_step.explain(observation).values, compiled.explain(observation).values)
         assert by_step.act(observation) == compiled.act(observation)
@@ -66,10 +66,9 @@ def test_with_a_view_for_each_goal(method):
 
 
 def test_loops_and_stretches_and_neighbours_change_nothing():
-    settings = Settings.of("w-learning", 0.8, STEPS)
-    _, general = compiled_life(EPISODIC, settings, runs=(0, 1, 2))
-    _, tailored = compiled_life(EPISODIC, settings, "tailored", runs=(2, 1, 0), cuts=(1, 700, STEPS - 701))
+    general = compiled_run(EPISODIC, "w-learning", runs=(0, 1, 2))
+    specialised = compiled_run(EPISODIC, "w-learning", "specialised", runs=(2, 1, 0), cuts=(1, 700, STEPS - 701))
     for table in "q", "w":
-        ours, theirs = (getattr(lives.population.minds, table) for lives in (general, tailored))
+        ours, theirs = (getattr(rollout.batch.learners, table) for rollout in (general, specialised))
         assert np.array_equal(ours, theirs[::-1])
         assert not np.array_equal(ours[0], ours[1])

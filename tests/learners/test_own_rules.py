@@ -49,8 +49,8 @@ def policy(world=WORLD):
 
 def outcome(world=WORLD):
     "What was learned, which shows the world and the explorer at work, and the arbiter's last choice."
-    minds = policy(world).population.minds
-    return minds.q[0, 3:6].tolist(), minds.run["greedy"].item()
+    learners = policy(world).batch.learners
+    return learners.q[0, 3:6].tolist(), learners.run["greedy"].item()
 """
 BEFORE = ([0.0, 11.0, 0.0], 0)
 # Each changes one part alone, on top of those before it.

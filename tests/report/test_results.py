@@ -113,4 +113,4 @@ def test_a_finding_names_the_methods_that_tie():
 
 def test_a_finding_names_the_goals_that_it_leaves_out():
     run = th.train(Corridor(), "collective", best=[0, 9], random=[0, 4], **QUICK)
-    assert "cannot be told from chance: tea." in run._repr_html_()
+    assert "no action affects them: tea." in run._repr_html_()

@@ -6,11 +6,10 @@ from scale.scale_worlds import corridor, figures, random_table
 
 import townhall as th
 from townhall.bandits import testbed_gpu
-from townhall.experiments.in_compiled import CompiledArena
+from townhall.core.settings import Settings
 from townhall.experiments.problem import Problem
+from townhall.experiments.rollouts import batch_rollout, new_batch
 from townhall.jit import gpu
-from townhall.learners.tabular.rollout import Lives
-from townhall.learning.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")  # random streams wrap on purpose
 
@@ -18,18 +17,18 @@ MASKED = random_table(terminal=[5], legal=np.arange(18).reshape(6, 3) % 4 > 0, m
 
 
 def arrays_after(world, method, loop, steps=300, **settings):
-    arena = CompiledArena(Problem.of(world))
-    population = arena.population(Settings.of(method, 0.9, steps, **settings), 7, range(3))
-    lives, watched = Lives(arena.world, population, loop), []
-    lives.live(steps - 10, watched.append)
-    lives.live(np.array([10, 0, 5]), watched.append)
+    problem, watched = Problem.of(world, Settings()), []
+    batch = new_batch(problem, problem.settle(Settings(method, gamma=0.9, steps=steps, seed=7, **settings)), range(3))
+    rollout = batch_rollout(problem, batch, loop)
+    rollout.run(steps - 10, watched.append)
+    rollout.run(np.array([10, 0, 5]), watched.append)
     assert sum(watched) == 3 * steps - 15
-    lives.begin_scoring(100)
-    lives.live(40, overtime=lives.bodies.max_steps)
-    minds = population.minds
-    rows = minds.run["used"][:, 0, 0].min()  # how far tables have grown beyond their use is no part of a result
-    records = [array[name] for array in (minds.voices, minds.tally) for name in array.dtype.names]
-    return [minds.q[:, : rows * population.width], minds.stream, lives.bodies.states, lives.bodies.streams, *records]
+    rollout.begin_scoring(100)
+    rollout.run(40, finish_episode=True)
+    learners, worlds = batch.learners, rollout.worlds
+    rows = learners.run["used"][:, 0, 0].min()  # how far tables have grown beyond their use is no part of a result
+    records = [array[name] for array in (learners.heads, *worlds.statistics[:2]) for name in array.dtype.names]
+    return [learners.q[:, : rows * problem.actions.count], learners.stream, worlds.states, worlds.streams, *records]
 
 
 def assert_same(first, second):
@@ -52,7 +51,7 @@ def assert_same(first, second):
     ],
     ids=["table", "shared", "masked", "growing", "large state", "house"],
 )
-def test_lives_equal_those_on_the_cpu(world, method, settings):
+def test_runs_equal_those_on_the_cpu(world, method, settings):
     assert_same(arrays_after(world, method, "cuda", **settings), arrays_after(world, method, "general", **settings))
 
 
@@ -64,7 +63,7 @@ def test_another_method_would_be_noticed():
         )
 
 
-def test_a_population_larger_than_the_card_runs_in_batches(monkeypatch):
+def test_a_batch_larger_than_the_card_runs_in_parts(monkeypatch):
     whole, launched, launch = arrays_after(random_table(), "worst-unhappiness", "cuda"), set(), gpu.launch
     monkeypatch.setattr(
         gpu, "launch", lambda kernel, threads, *rest: (launched.add(threads), launch(kernel, threads, *rest))

@@ -178,7 +178,7 @@ def _compromise(
             "learner_name": name,
             "learner": learner,
             "episodic": episodic,
-            "counting": not (episodic and age),
+            "counting": fresh["counting"] and not (episodic and age),
             "phase": _EXPLORING,
         }
     )

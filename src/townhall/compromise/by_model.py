@@ -59,27 +59,34 @@ def contradicted(learner: ModelBasedLearner, model: Model, archive: Archive) -> 
         return False
     means = np.array([score.mean(model.episodic)[:-1] for score in scores.values()])
     ranges = np.maximum(np.ptp(means, axis=0), learner.units)
-    return any(
-        disagrees(score, model.episodic, expected, ranges)[learner.spec.learning].any()
-        for number, score in scores.items()
-        if (expected := _expected(learner, planner, archive, number)) is not None
-    )
+    assert model.evidence
+    visits, variances = model.evidence.visits, model.evidence.variances
+    variances = np.maximum(variances, (visits * variances).sum(axis=0) / np.maximum(visits.sum(axis=0), 1))
+    for number, score in scores.items():
+        if (use := _use(learner, planner, archive, number)) is not None:
+            error = np.sqrt(np.tensordot(use, variances).clip(0) / (score.episodes if model.episodic else score.steps))
+            if disagrees(score, model.episodic, planner.returns(use), error, ranges)[learner.spec.learning].any():
+                return True
+    return False
 
 
-def disagrees(score: Score, episodic: bool, expected: np.ndarray, ranges: np.ndarray) -> np.ndarray:
-    """By goal: whether `score` is further from `expected` than luck can explain."""
-    count = score.samples(episodic)
-    doubt = stdtrit(max(count - 1, 1), 1 - _FALSE_ALARM) * score.error(episodic)[:-1] + ranges * (
-        _SLIGHT + _UNSEEN / count
-    )
+def disagrees(score: Score, episodic: bool, expected: np.ndarray, error: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+    """By goal: whether `score` is further from `expected` than luck can explain.
+
+    `error` is what the model's own noise would give it. A few episodes that met no crash show none of their own.
+    """
+    count, error = score.samples(episodic), np.maximum(score.error(episodic)[:-1], error)
+    doubt = stdtrit(max(count - 1, 1), 1 - _FALSE_ALARM) * error + ranges * (_SLIGHT + _UNSEEN / count)
     return np.abs(score.mean(episodic)[:-1] - expected) > doubt
 
 
-def _expected(learner: ModelBasedLearner, planner: Planner, archive: Archive, number: int) -> np.ndarray | None:
-    """What a candidate should have got, if the model can say."""
+def _use(learner: ModelBasedLearner, planner: Planner, archive: Archive, number: int) -> np.ndarray | None:
+    """How often a candidate should have taken each action in each state, if the model can say."""
     model, policy = planner.model, archive.policy(number)
     if isinstance(policy, Constant) and policy.action < 0:
-        return planner.drawing_returns(model.uniform()) if model.episodic and not model.unexplored else None
+        if not model.episodic or model.unexplored:
+            return None
+        return planner.presence(planner.drawing(model.uniform())[0])[:, None] * model.uniform()
     if isinstance(policy, Constant):
         actions, schedule = np.full((1, model.states), policy.action), np.zeros(1, np.int32)
     elif isinstance(policy, PlanPolicy) and not policy.stepwise:
@@ -97,4 +104,4 @@ def _expected(learner: ModelBasedLearner, planner: Planner, archive: Archive, nu
         if not starts or steps * model.states > _TURN_WORK:
             return None
         use = planner.use_from(np.bincount(starts, minlength=model.states) / len(starts), actions, steps) / steps
-    return None if use[~planned.all(axis=0)].sum() > _STRAYS * use.sum() else planner.returns(use)
+    return None if use[~planned.all(axis=0)].sum() > _STRAYS * use.sum() else use

@@ -61,7 +61,9 @@ class Compromise(Rounds):
             solved = solve(model, learner.spec.gammas[0], self.preferences, True, *self.given)
             return points_in(model, learner.spec.gammas[0], solved, learner.policies(model, solved.optima.q))
         measured = self.measurements()
-        return measured_points(self.archive, measured, self.episodic) if measured else None
+        return (
+            measured_points(self.archive, measured, self.episodic) if measured and len(measured.numbers) > 1 else None
+        )
 
     def change_goals(self, spec: Spec, settings: Settings, kept: Sequence[int | None]) -> None:
         """The learner keeps what it knows, and the rounds start anew."""

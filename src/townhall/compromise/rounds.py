@@ -1,9 +1,11 @@
 """How the compromise spends its steps: rounds of learning and trials, a race among likely winners, and a test."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..core.learner import Learner
-from ..core.mixture import Constant, steps_by_member
+from ..core.mixture import Constant, advised, steps_by_member
 from ..core.settings import Settings
 from ..core.spec import Spec
 from ..core.statistics import BATCH
@@ -65,7 +67,12 @@ class Rounds(Trials):
         progress = done / self.budget if self.budget else np.inf
         if done:
             self.warm()
-        if self.phase == OPENING and (left := (_OPENING * self.budget or _FIRST_ROUND / 2) - done) > 0:
+        # A model gives chance's return itself, and random steps teach it less than its own exploring does.
+        if (
+            self.phase == OPENING
+            and not self._has_model()
+            and (left := (_OPENING * self.budget or _FIRST_ROUND / 2) - done) > 0
+        ):
             self.set_quotas({CHANCE: min(left, self.learner.length) if isinstance(self.learner, WarmUp) else left}, 1)
         elif self.phase == JUDGING:
             self._explore()
@@ -99,14 +106,13 @@ class Rounds(Trials):
             solved = solve(model, learner.spec.gammas[0], self.preferences, self.settings.lottery, *self.given)
             return Outcome.of(solved, learner.policies(model, solved.optima.q))
         measured = self.measurements()
-        if measured and any(
-            self.archive.rounds[number] and number not in self._constants for number in measured.numbers
-        ):
-            return by_episodes.measured_outcome(self.archive, measured, self.settings.lottery, self.episodic)
-        # No response has been measured yet, so there is only the learner's word to go by.
         units = measured.units if measured else np.ones(len(self.leaning))
-        together, *alone = map(learner.best_response, [self.leaning / units, *np.diag(1 / units)])
-        return Outcome([together], np.ones(1), None, alone)
+        together = learner.best_response(self.leaning / units)
+        if measured and not set(measured.numbers) <= set(self._constants):
+            outcome = by_episodes.measured_outcome(self.archive, measured, self.settings.lottery, self.episodic)
+            return replace(outcome, members=[advised(member, together) for member in outcome.members])
+        # No response has been measured yet, so there is only the learner's word to go by.
+        return Outcome([together], np.ones(1), None, [*map(learner.best_response, np.diag(1 / units))])
 
     def _has_model(self) -> bool:
         return isinstance(self.learner, ModelBasedLearner) and not self.model_failed
@@ -176,7 +182,10 @@ class Rounds(Trials):
             new, share = [CHANCE], share * _TRIALS
         quotas = dict.fromkeys(new, steps * share / max(len(new), 1))
         if self.round == 1 and not (model and model.complete):
-            quotas |= self._enter_constants(_CONSTANTS * (self.budget or 10 * _FIRST_ROUND))
+            steps = _CONSTANTS * (self.budget or 10 * _FIRST_ROUND)
+            quotas |= self._enter_constants(steps) | (
+                {CHANCE: steps} if isinstance(self.learner, ModelBasedLearner) else {}
+            )
         self.set_quotas(quotas, _TRIAL_TURNS)
 
     def _review_model(self, model: Model) -> None:

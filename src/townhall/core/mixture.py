@@ -104,10 +104,14 @@ def _constant(parameters: tuple[int, int], observation: np.ndarray, legal: np.nd
 
 
 class Constant(Policy, kind="constant"):
-    """Always `parameters["action"]`. Where that is not legal, or is −1, any legal action with equal chance."""
+    """Always `parameters["action"]`. Where that is not legal, or is −1, any legal action with equal chance.
 
-    def __init__(self, spec: Spec, parameters: Mapping[str, Any]) -> None:
+    It has no values of its own, so it explains itself by those of an `adviser`, if it has one.
+    """
+
+    def __init__(self, spec: Spec, parameters: Mapping[str, Any], adviser: Policy | None = None) -> None:
         super().__init__(spec, parameters)
+        self.adviser = adviser
         self.action = int(parameters["action"])
         if self.action >= spec.actions.count:
             raise ValueError("its action does not fit its description")
@@ -115,3 +119,20 @@ class Constant(Policy, kind="constant"):
 
     def compiled(self, age: int = 0) -> CompiledPolicy:
         return CompiledPolicy(_constant, self._numbers, self.stream)
+
+    def explanation(self, observation: np.ndarray, legal: Any, age: int, stream: np.ndarray) -> Explanation:
+        own = super().explanation(observation, legal, age, stream)
+        if not self.adviser:
+            return own
+        values = self.adviser.explanation(observation, legal, age, stream).values
+        return Explanation.of(values, self.spec.names, self.spec.actions, self.spec.actions.number(own.action))
+
+    def contents(self) -> dict[str, Any]:
+        return super().contents() | {"members": [self.adviser.contents()] if self.adviser else []}
+
+
+def advised(policy: Policy, adviser: Policy) -> Policy:
+    """`policy`, with any constant action in it explained by the values of `adviser`."""
+    if isinstance(policy, Mixture):
+        return Mixture(policy.spec, [advised(member, adviser) for member in policy.members], **policy.parameters)
+    return Constant(policy.spec, policy.parameters, adviser) if isinstance(policy, Constant) else policy

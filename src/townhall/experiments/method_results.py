@@ -14,7 +14,7 @@ BETTER, WORSE, WORSE_ON_AVERAGE = "better than chance", "worse than chance", "wo
 UNDETERMINED, NOT_TOLD = "undetermined", "not told from chance"
 SCORE_STEPS = 100  # without episodes, the overall score is given for so many steps
 _FAR_WORSE = 1.25  # a mean worst unhappiness that deserves a word, even where the seeds vary too much to be sure
-_ROUNDING = 1e-9
+_ROUNDING = 1e-6  # of a goal's range: the precision of an exact solution
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class MethodResult:
         costs, chance = measure.divisor < 0, measure.chance
         lead = np.where(costs, -1, 1) * (returns.mean - chance.mean)
         up, down = np.hypot(returns.above, chance.below), np.hypot(returns.below, chance.above)
-        rounding = _ROUNDING * np.maximum(np.abs(returns.mean), np.abs(chance.mean))
+        rounding = _ROUNDING * np.where(measure.counted, np.abs(measure.divisor), np.abs(chance.mean))
         below = ~measure.indifferent & (-lead > np.where(costs, down, up) + rounding) & (name != "random")
         above = measure.indifferent | (lead > np.where(costs, up, down) + rounding)
         totals, lengths = zip(*(score.totals() for score in scores), strict=True)
@@ -61,7 +61,7 @@ class MethodResult:
             returns,
             unhappiness,
             worst,
-            _verdict(worst, float(measure.reported_worst(measure.random)), below, above, measure),
+            _verdict(worst, float(measure.reported_worst(measure.random)), below, above, measure, len(scores)),
             below,
             np.mean(totals, axis=0)[:-1] if episodic else None,
             float(np.mean(lengths)) if episodic else None,
@@ -106,11 +106,11 @@ def _worst(by_seed: np.ndarray, returns: Estimate, measure: Measure) -> Estimate
     )
 
 
-def _verdict(worst: Estimate, chance: float, below: np.ndarray, above: np.ndarray, measure: Measure) -> str:
+def _verdict(worst: Estimate, chance: float, below: np.ndarray, above: np.ndarray, measure: Measure, seeds: int) -> str:
     low, high = worst.bounds()
     if below.any() or (low > chance + _ROUNDING and not measure.chance.margin.any()):
         return WORSE
-    if worst.mean > _FAR_WORSE * chance > 0:
+    if seeds > 1 and worst.mean > _FAR_WORSE * chance > 0:
         return WORSE if low > _FAR_WORSE * chance else WORSE_ON_AVERAGE
     if np.any(measure.undetermined):
         return UNDETERMINED

@@ -24,7 +24,9 @@ def slots_for(keys: int) -> int:
 
 
 def entries_of(table: Array) -> Array:
-    return table[table[:, 1] > 0]
+    """In the order of their keys, whatever the table's size."""
+    entries = table[table[:, 1] > 0]
+    return entries[entries[:, 0].argsort()]
 
 
 def hash_tables(entries: Array, slots: int) -> Array:

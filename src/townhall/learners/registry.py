@@ -7,7 +7,7 @@ from typing import Any
 from ..core.grid import SCALE
 from ..core.layout import FEW_STATES
 from ..core.learner import Learner
-from ..core.mixture import Mixture
+from ..core.mixture import Constant, Mixture
 from ..core.policy import Policy
 from ..core.settings import Settings
 from ..core.spec import Spec
@@ -56,8 +56,11 @@ def new_learner(spec: Spec, settings: Settings, run: int, observations_recur: bo
 def policy_from(spec: Spec, contents: Mapping[str, Any], functions: Mapping[str, Any]) -> Policy:
     """From what `Policy.contents` gave. A file names a kind, and never a module to import."""
     kind, parameters = contents["kind"], contents["parameters"]
+    members = [policy_from(spec, member, functions) for member in contents.get("members", ())]
     if kind == Mixture.kind:
-        return Mixture(spec, [policy_from(spec, member, functions) for member in contents["members"]], **parameters)
+        return Mixture(spec, members, **parameters)
+    if kind == Constant.kind:
+        return Constant(spec, parameters, *members)
     if kind in LEARNERS:
         learner_class(kind)
     if kind not in Policy.kinds:

@@ -71,7 +71,7 @@ class WarmUp(Learner):
         if not self.kept:
             raise InputError("Nothing has been learned yet: call act() and observe() first.")
         steps, features = Transitions.joined(self.kept), self.spec.layout.features
-        samples = np.vstack([steps.observation, steps.next_observation])[:, : len(features)]
+        samples = np.vstack([steps.observation, steps.next_observation[~steps.terminated]])[:, : len(features)]
         spec = self.spec.with_grid(fitted_grid(features, samples, self.settings.bins))
         recur = spec.tilings > 1 or self._observations_recur(steps, spec)
         if not recur:  # whole numbers over a wide range are then tiled, as real ones are

@@ -64,8 +64,12 @@ def shrink(counts: Array, means: Array, spreads: Array) -> tuple[Array, Array]:
     excess = (counts * (means - pooled) ** 2).sum(axis=0) - (groups - 1) * within
     between = np.maximum(excess, 0) / np.maximum(total - (counts**2).sum(axis=0) / total, 1)
     noise = within / np.maximum(counts, 1)
+    # Many thin states can drown what a few well-known ones show, so those are also asked by themselves.
+    squares = np.maximum((counts**2).sum(axis=0), 1)
+    between = np.maximum(between, (counts**2 * ((means - pooled) ** 2 - noise)).sum(axis=0) / squares)
     share = np.divide(noise, noise + between, out=np.zeros_like(noise), where=noise > 0)
-    return means + share * (pooled - means), (1 - share) * noise * (counts > 0)
+    own_noise = (spreads + within) / np.maximum(counts, 1) ** 2  # with one sample's worth of the others' variance
+    return means + share * (pooled - means), (1 - share) * own_noise * (counts > 0)
 
 
 def _hazards(rewards: Array, usable: Array) -> list[int]:

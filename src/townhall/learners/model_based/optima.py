@@ -13,7 +13,7 @@ from .plans import Plan, returns_of
 _ROUNDING = 1e-8  # of the rewards that a return is summed from: the error of an iterated solution
 _ENDLESS = 2e5  # rewards in one undiscounted return: only a policy that never ends collects so many
 _FALSE_ALARM = 1e-4  # the chance of taking a goal of pure noise for one that actions matter to
-_SURE = 2  # standard errors
+_SURE = 3  # standard errors
 _FARTHEST = 0.999  # the discount for values that only serve the test, where a larger one would be slow
 
 

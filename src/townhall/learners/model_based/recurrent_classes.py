@@ -14,7 +14,7 @@ from .plans import Plan, action_type
 from .sweeps import arrays_of, plan_backward
 
 _LEAST_STATES, _LEAST_WIDTH = 5_000, 50  # of a wide world; its width is in steps from the start
-_NEAR = 1_000  # states around the likely centre that are solved in full, and the steps that they are planned for
+_NEAR, _NEAR_STEPS = 1_000, 1_000  # states around the likely centre that are solved in full, and how far ahead
 _STRETCH, _STRETCHES = 24, 20  # sweeps between bounds, and bounds before giving up
 _FARTHEST = 4**5  # stretches over which the values' growth is extrapolated, to guess the centre
 _SLACK = 1e-4  # of the rewards' range: the least that a bound from so few sweeps can prove
@@ -72,7 +72,7 @@ class RecurrentClasses:
             return None
 
         moves = model.moves[(near[:, None] * model.actions + np.arange(model.actions)).ravel()][:, near]
-        plans = np.zeros((_NEAR, len(near)), plan.dtype)
+        plans = np.zeros((_NEAR_STEPS, len(near)), plan.dtype)
         # With no gain below 0, slipping out, which ends this small model, is never a way to gain.
         offered = gains[near] - gains[model.usable].min()
         plan_backward(arrays_of(moves), offered, np.zeros((2, len(near))), 1.0, plans, 0.0)
