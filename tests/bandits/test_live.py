@@ -1,6 +1,8 @@
 import copy
+import itertools
 import math
 import sys
+import tracemalloc
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
@@ -10,7 +12,7 @@ import pytest
 from scipy import integrate, stats
 
 import townhall as th
-from townhall.bandits.estimates import COUNT
+from townhall.bandits.exploring.estimates import COUNT
 
 EXPLORERS = [th.EpsilonGreedy(0.2), th.UCB1(), th.Softmax(0.3), th.GradientBandit(), th.Thompson(), th.BetaThompson()]
 
@@ -99,6 +101,49 @@ def test_the_default_finds_rare_clicks():
             bandit.update(arm, luck < rates[arm])
         found.append(bandit.shares()[2])
     assert min(found) > 0.8
+
+
+def test_an_arm_with_rare_large_sales_is_not_dropped_for_its_zeros():
+    for seed in range(5):
+        bandit, rng = th.Bandit(2, seed=seed), np.random.default_rng(seed)
+        for _ in range(100):
+            arms = np.array([bandit.choose().arm for _ in range(500)])
+            bandit.update_many(arms, (rng.random(500) < np.take([0.05, 0.002], arms)) * np.take([10, 500], arms))
+        assert bandit.shares()[1] > 0.5
+
+
+def test_an_arm_that_never_paid_keeps_a_falling_share_and_has_no_upper_limit():
+    sales = [10] * 100 + [0] * 900
+    bandit = taught(None, {"a": sales, "b": [0] * 1000})
+    assert bandit.shares()["b"] == pytest.approx(10 / (1000 * 0.05) / 2, abs=1e-4)
+    assert "0 (no upper limit known)" in str(bandit.status())
+    assert taught(None, {"a": np.sign(sales), "b": [0] * 1000}).shares()["b"] < 1e-4  # a click has no size to doubt
+
+
+def test_one_lucky_order_does_not_take_the_traffic_and_units_do_not_matter():
+    sizes = np.random.default_rng(0).lognormal(0, 1.5, (2, 60))
+    rewards = {"steady": np.r_[sizes[0], [0] * 1940], "lucky": np.r_[sizes[1, :29], 130, [0] * 1970]}
+    assert rewards["lucky"].mean() > rewards["steady"].mean()
+    found = [taught(None, {arm: each * unit for arm, each in rewards.items()}).shares() for unit in (1, 1e-60, 1e60)]
+    assert found[0]["steady"] > 0.3
+    assert found[1] == pytest.approx(found[0]) == found[2]
+
+
+def test_rare_costs_are_avoided():
+    costs = {"safe": [30] * 10 + [0] * 990, "risky": [30] * 40 + [0] * 960}
+    assert taught(None, costs, goals=["refund"], minimize=["refund"]).shares()["safe"] > 0.99
+
+
+def test_a_step_size_finds_an_idle_arm_that_has_become_best():
+    def share_after_change(**options):
+        bandit, arms = taught(None, {0: [], 1: [-3, -1] * 50}, **options), []
+        for turn, noise in enumerate(np.random.default_rng(0).standard_normal(40_000).tolist()):
+            arms.append(bandit.choose().arm)
+            bandit.update(arms[-1], noise + [0, -2 if turn < 5000 else 1][arms[-1]])
+        return np.mean(arms[-5000:])
+
+    assert share_after_change(step_size=0.02) > 0.9
+    assert share_after_change() < 0.1
 
 
 def test_a_new_arm_does_not_take_all_traffic_while_its_rewards_are_late():
@@ -229,6 +274,33 @@ def test_bad_input_is_named_and_changes_nothing(act, named, durable, tmp_path):
 def test_beta_refuses_rewards_outside_0_to_1():
     with pytest.raises(ValueError, match="from 0 to 1"):
         th.Bandit(2, th.BetaThompson()).update(0, 1.5)
+
+
+@pytest.mark.parametrize(
+    "act",
+    [
+        lambda: th.Bandit(range(10**10)),
+        lambda: th.Bandit(range(10**30)),
+        lambda: th.Bandit(2, goals=range(10**10)),
+        lambda: th.Bandit(2, context=range(10**10)),
+        lambda: th.Bandit(2).choose(range(10**10)),
+        lambda: th.testbed(means=range(10**10)),
+        lambda: th.Bandit.from_log({"arm": [1], "reward": [1]}, arms=range(10**10)),
+    ],
+)
+def test_a_huge_range_is_refused_before_memory_is_spent(act):
+    th.Bandit(2), th.testbed
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="at most 1,000,000"):
+        act()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4e6
+
+
+def test_endless_arms_are_refused():
+    with pytest.raises(ValueError, match="at most 1,000,000"):
+        th.Bandit(itertools.count())
 
 
 @pytest.mark.parametrize("arms", [None, [], "ab", ["a", "a"], [["a"]], [math.nan], 0])

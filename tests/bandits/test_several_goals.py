@@ -34,7 +34,7 @@ def late_shares(means, noise, seed, steps=4000, explorer=None):
         (CONFLICT, {"floors": {"latency": 28}}, [0.1, 0.9]),
         (CONFLICT, {"floors": {"revenue": 50}}, [1, 0]),
         (CONFLICT | {"poor": (0, 120)}, {"min_share": 0.2, "floors": {"revenue": 5.6}}, [0.5, 0.3, 0.2]),
-        ({"a": (13, 100.001), "b": (10, 100)}, {}, [0.9995, 0.0005]),
+        ({"a": (13, 100.1), "b": (10, 99.9)}, {}, [2 / 2.02, 0.02 / 2.02]),
         ({"a": (1, 1), "b": (1, 1)}, {}, [0.5, 0.5]),
     ],
 )
@@ -77,6 +77,61 @@ def test_noisy_conflicts_converge(explorer):
     assert late_shares(np.array([(10, 100), (2, 20), (8, 40)]), (3, 30), 0, explorer=explorer)[2] > 0.88
     mix = late_shares(np.array([(10, 100), (2, 20), (4, 80)]), (3, 30), 0, explorer=explorer)
     assert mix == pytest.approx([0.5, 0.5, 0], abs=0.07)
+
+
+def shop(rates, waits, seed, visitors=20_000, **options):
+    """Each arm's share of all the visitors, who convert or not and have a log-normal wait."""
+    rng = np.random.default_rng(seed)
+    bandit = th.Bandit(len(rates), seed=seed, goals=["converted", "wait"], minimize=["wait"], **options)
+    for _ in range(visitors // 500):
+        arms = np.array([bandit.choose().arm for _ in range(500)])
+        waited = np.take(waits, arms) * rng.lognormal(-0.125, 0.5, 500)
+        bandit.update_many(arms, np.c_[rng.random(500) < np.take(rates, arms), waited])
+    return np.array(list(bandit.counts.values())) / visitors
+
+
+@pytest.mark.parametrize(
+    ("rates", "waits"), [([0.026, 0.02], [105, 100]), ([0.026, 0.02], [150, 100]), ([0.026, 0.02, 0], [110, 100, 100])]
+)
+def test_a_quick_goal_does_not_starve_a_rare_one(rates, waits):
+    assert min(shop(rates, waits, seed)[0] for seed in range(5)) > 0.25
+
+
+def test_a_trifle_does_not_keep_a_broken_arm():
+    assert max(shop([0.002, 0.02], [97, 100], seed)[0] for seed in range(5)) < 0.1
+    assert shop([0.002, 0.02], [90, 100], 0, tolerances={"wait": 0})[0] > 0.3  # where it is no trifle
+
+
+def test_the_tolerance_is_a_tenth_of_the_level_or_of_the_rarer_outcome():
+    totals = {"a": {"up": (1000, 990), "sales": (1000, 5000, 2)}, "b": {"up": (1000, 970), "sales": (1000, 7000, 2)}}
+    goals = th.Bandit.from_totals(totals, goals=["up", "sales"]).status().goals
+    assert [goal["tolerance"] for goal in goals.values()] == pytest.approx([0.002, 0.6])
+
+
+def test_status_says_what_each_goal_gives_up():
+    status = exact(CONFLICT, priorities={"revenue": 3}).status()
+    assert status.conflict
+    assert "conflict. Per choice, by the estimates, revenue gets 8 and gives up 2; latency gets 80" in str(status)
+    assert status.goals["latency"]["gives_up"] == pytest.approx(60)
+    assert "latency has less say" in str(exact(CONFLICT, tolerances={"latency": 360}).status())
+    assert "conflict" not in str(exact({"a": (10, 20), "b": (2, 100)}).status())
+
+
+def test_status_says_when_a_floor_cannot_be_met():
+    assert "floor of 15 on latency cannot be met: by the estimates, the nearest mix misses it by 5." in str(
+        exact(CONFLICT, floors={"latency": 15}).status()
+    )
+    assert "floor" not in str(exact(CONFLICT, floors={"latency": 25}).status())
+    noisy = {"a": {"x": (20, 180, 9), "y": (20, 0, 1)}, "b": {"x": (20, 0, 9), "y": (20, 9, 1)}}
+    assert "may be out of reach" in str(th.Bandit.from_totals(noisy, goals=["x", "y"], floors={"x": 10}).status())
+
+
+def test_a_goal_without_a_clear_best_is_called_undetermined_and_keeps_its_arms():
+    totals = {"a": {"sold": (9000, 180), "wait": (9000, 9e5, 9)}, "b": {"sold": (200, 1), "wait": (200, 4e4, 9)}}
+    status = th.Bandit.from_totals(totals, goals=["sold", "wait"], minimize=["wait"]).status()
+    assert (status.conflict, status.goals["wait"]["undetermined"]) == (False, False)
+    assert "sold is undetermined" in str(status)
+    assert status.arms[1]["share"] > 0.3
 
 
 @pytest.mark.parametrize(

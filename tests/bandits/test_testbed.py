@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 import townhall as th
-from townhall.bandits.distributions import gamma, normal
-from townhall.bandits.softmax import fading
+from townhall.bandits.exploring.distributions import gamma, normal
+from townhall.bandits.exploring.softmax import fast_exp
 from townhall.jit.compiling import kernel
 from townhall.rules.streams import new_stream
 
@@ -181,7 +181,7 @@ def test_normal_and_gamma_numbers_follow_their_laws():
     assert stats.kstest(gammas, stats.gamma(1.5).cdf).pvalue > 0.001
 
 
-def test_fading_is_exp():
+def test_fast_exp_is_exp():
     exponents = np.linspace(-40, 0, 200)
-    assert [fading(each) for each in exponents] == pytest.approx(np.exp(exponents), rel=1e-11, abs=0)
-    assert fading(-np.inf) == 0
+    assert [fast_exp(each) for each in exponents] == pytest.approx(np.exp(exponents), rel=1e-11, abs=0)
+    assert fast_exp(-np.inf) == 0

@@ -91,7 +91,7 @@ class Curves(Shown):
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison(Shown):
+class CurveSet(Shown):
     """The curves of several explorers on the same arms. In a sweep, each has one of `values` for `parameter`."""
 
     curves: Sequence[Curves]

@@ -17,14 +17,15 @@ from ..rules.explorers import EpsilonGreedy, Explorer, epsilon_greedy
 from ..rules.step_sizes import StepSize
 from ..rules.streams import new_stream, settle_seed
 from . import testbed_loop as loop
-from .curves import Comparison, Curves
-from .estimates import HEAD, ROWS
-from .explorers import configure, label, rules_of
-from .thompson import BetaThompson
+from .arms import MOST_ARMS, bounded
+from .curves import Curves, CurveSet
+from .exploring.estimates import HEAD, ROWS
+from .exploring.registry import configure, label, rules_of
+from .exploring.thompson import BetaThompson
 
 REWARDS = ("gaussian", "bernoulli")
 CLASSIC = (EpsilonGreedy(0.0), EpsilonGreedy(0.01), EpsilonGreedy(0.1))
-MOST_ARMS, MOST_STEPS = 1_000_000, 10_000_000
+MOST_STEPS = 10_000_000
 _SWEPT_PROBLEM = ("arms", "noise", "drift", "step_size")
 Block = tuple[np.ndarray, np.ndarray]
 
@@ -46,7 +47,7 @@ def testbed(
     device: str = "cpu",
     progress: Callable[[float], None] | None = None,
 ) -> Any:
-    """The `Curves` of an explorer, or the `Comparison` of a list of them, which all meet the same arms.
+    """The `Curves` of an explorer, or the `CurveSet` of a list of them, which all meet the same arms.
 
     Each run draws its `arms` (10 by default) true means from N(0, 1), or from 0..1 for "bernoulli" rewards, unless
     `means` gives them. Gaussian rewards have the standard deviation `noise`. With `drift`, each mean takes a random
@@ -60,7 +61,7 @@ def testbed(
             raise InputError("Give at least one explorer.")
         options: dict[str, Any] = {"means": means, "rewards": rewards, "noise": noise, "drift": drift, "device": device}
         options |= {"step_size": step_size, "workers": workers, "arms": arms, "runs": runs, "steps": steps}
-        return Comparison(_each([options | {"explorer": each} for each in explorer], seed, progress))
+        return CurveSet(_each([options | {"explorer": each} for each in explorer], seed, progress))
     rules = rules_of(explorer)
     runs, steps = whole("runs", runs, 1), whole("steps", steps, 1, MOST_STEPS)
     workers = whole("workers", workers, 1, 1024) if workers is not None else os.cpu_count() or 1
@@ -69,7 +70,7 @@ def testbed(
     if isinstance(explorer, BetaThompson) and rewards != "bernoulli":
         raise InputError('BetaThompson needs rewards from 0 to 1: give rewards="bernoulli", or use Thompson.')
     given, arms = _means(means, arms, rewards)
-    problem = loop.Problem(
+    problem = loop.ArmProblem(
         steps=steps,
         final_from=steps - max(steps // 10, 1),
         bernoulli=rewards == "bernoulli",
@@ -116,19 +117,19 @@ def sweep(
     seed: int | None = None,
     progress: Callable[[float], None] | None = None,
     **options: Any,
-) -> Comparison:
+) -> CurveSet:
     """The testbed at each of `values` for one of the explorer's settings, or for arms, noise, drift or step_size."""
     rules_of(explorer)
     own = [field.name for field in dataclasses.fields(explorer)]
     if parameter not in (*own, *_SWEPT_PROBLEM):
         raise unknown("parameter to sweep", parameter, (*own, *_SWEPT_PROBLEM))
-    if not (values := list(values)):
+    if not (values := list(bounded("values", values))):
         raise InputError(f"Give at least one value for {parameter}.")
     if parameter in _SWEPT_PROBLEM:
         jobs = [options | {"explorer": explorer, parameter: value} for value in values]
     else:
         jobs = [options | {"explorer": dataclasses.replace(explorer, **{parameter: value})} for value in values]
-    return Comparison(_each(jobs, settle_seed(seed), progress), parameter, values)
+    return CurveSet(_each(jobs, settle_seed(seed), progress), parameter, values)
 
 
 def _each(jobs: list[dict[str, Any]], seed: int, progress: Callable[[float], None] | None) -> list[Curves]:
@@ -144,7 +145,8 @@ def _means(means: ArrayLike | None, arms: int | None, rewards: str) -> tuple[np.
     if isinstance(means, str) or not isinstance(means, Iterable):
         raise WrongType(f"means must be a list with a number per arm, not {means!r}.")
     low, high = (0, 1) if rewards == "bernoulli" else (-1e100, 1e100)
-    given = np.array([number(f"The mean of {rewards} arm {at}", mean, low, high) for at, mean in enumerate(means)])
+    listed = enumerate(bounded("means", means))
+    given = np.array([number(f"The mean of {rewards} arm {at}", mean, low, high) for at, mean in listed])
     if arms is not None and arms != len(given):
         raise InputError(f"There are {len(given)} means, but arms is {arms}. Leave arms out.")
     return given, whole("The number of means", len(given), 1, MOST_ARMS)

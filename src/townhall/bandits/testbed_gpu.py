@@ -11,17 +11,17 @@ from ..errors import InputError
 from ..jit import gpu
 from ..jit.gpu import local_array
 from ..rules.explorers import Settings
-from .estimates import HEAD, ROWS
-from .rules import Rules
-from .testbed_loop import COLUMNS, TOTALS, Problem, run_rule
+from .exploring.estimates import HEAD, ROWS
+from .exploring.rules import BanditRules
+from .testbed_loop import COLUMNS, TOTALS, ArmProblem, run_rule
 
 # Fixed, and not taken from the card, since the number of threads sets the order in which sums are rounded.
 _MOST_THREADS, _MOST_BYTES = 65_536, 2e9
 
 
 def play_on_gpu(
-    rules: Rules,
-    problem: Problem,
+    rules: BanditRules,
+    problem: ArmProblem,
     settings: tuple[float, ...],
     head: np.ndarray,
     means: np.ndarray,
@@ -67,11 +67,11 @@ def summing_kernel() -> Any:
 
 
 @functools.cache
-def batch_kernel(rules: Rules) -> Any:
+def batch_kernel(rules: BanditRules) -> Any:
     play_run = run_rule(rules)
 
     def play_batch(
-        problem: Problem,
+        problem: ArmProblem,
         settings: Settings,
         first: int,
         stop: int,

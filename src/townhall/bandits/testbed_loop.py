@@ -12,9 +12,9 @@ from ..jit.lowlevel import on_stack
 from ..rules.explorers import Settings
 from ..rules.streams import draw_bits, scramble, uniform
 from ..rules.ties import larger
-from .distributions import normal
-from .estimates import HEAD, STEP_POWER, STEP_SCALE, VALUE, count_pull, forget, record
-from .rules import Rules
+from .exploring.distributions import normal
+from .exploring.estimates import HEAD, STEP_POWER, STEP_SCALE, VALUE, count_pull, forget, record, smaller
+from .exploring.rules import BanditRules
 
 # Columns of `sums[step, column]`. Each is followed by the sum of its squares, but for OPTIMAL, which is 0 or 1.
 REWARD, REGRET, OPTIMAL, COLUMNS = 0, 2, 4, 5
@@ -23,7 +23,7 @@ ALL_REWARD, FINAL_REWARD, FINAL_OPTIMAL, TOTALS = range(4)
 _DRAWN_AHEAD = 256
 
 
-class Problem(NamedTuple):
+class ArmProblem(NamedTuple):
     steps: int
     final_from: int  # the first step of the last tenth
     bernoulli: bool
@@ -35,7 +35,7 @@ class Problem(NamedTuple):
 
 
 @compiled
-def start_run(problem: Problem, run: int, means: np.ndarray, truth: np.ndarray, stream: np.ndarray) -> float:
+def start_run(problem: ArmProblem, run: int, means: np.ndarray, truth: np.ndarray, stream: np.ndarray) -> float:
     """Seed the run's stream and set its arms, which are drawn if `means` is empty. Returns the best arm's mean."""
     stream[0] = problem.key ^ scramble(np.uint64(run))
     stream[0] = draw_bits(stream)
@@ -47,11 +47,11 @@ def start_run(problem: Problem, run: int, means: np.ndarray, truth: np.ndarray, 
 
 
 @compiled
-def drift_arms(problem: Problem, truth: np.ndarray, stream: np.ndarray) -> float:
+def drift_arms(problem: ArmProblem, truth: np.ndarray, stream: np.ndarray) -> float:
     best = -math.inf
     for arm in range(len(truth)):
         mean = truth[arm] + problem.drift * normal(stream)
-        truth[arm] = -larger(-larger(mean, 0.0), -1.0) if problem.bernoulli else mean
+        truth[arm] = smaller(larger(mean, 0.0), 1.0) if problem.bernoulli else mean
         best = larger(truth[arm], best)
     return best
 
@@ -61,7 +61,7 @@ def add(sums: np.ndarray, row: int | np.uint64, column: int, amount: float) -> N
     sums[row, column] += amount
 
 
-def run_rule(rules: Rules) -> Callable[..., None]:
+def run_rule(rules: BanditRules) -> Callable[..., None]:
     """The rule that plays one run and adds it to `sums` and `totals`.
 
     The arrays from `truth` to `luck` are the run's own scratch space, and `legal` is empty. The rewards' luck is drawn
@@ -71,7 +71,7 @@ def run_rule(rules: Rules) -> Callable[..., None]:
 
     @compiled
     def play_run(
-        problem: Problem,
+        problem: ArmProblem,
         settings: Settings,
         run: int,
         means: np.ndarray,
@@ -125,12 +125,12 @@ def run_rule(rules: Rules) -> Callable[..., None]:
 
 
 @functools.cache
-def block_kernel(rules: Rules, plain: bool) -> Any:
+def block_kernel(rules: BanditRules, plain: bool) -> Any:
     """A `plain` loop knows that there is no drift, no schedule and no step size but the sample average."""
     play_run = run_rule(rules)
 
     def play_block(
-        problem: Problem,
+        problem: ArmProblem,
         settings: Settings,
         first: int,
         stop: int,
@@ -150,7 +150,7 @@ def block_kernel(rules: Rules, plain: bool) -> Any:
             own_head[STEP_SCALE] = own_head[STEP_POWER] = 1.0
             settings = settings[0], settings[1], 0.0, 0.0
             steps, final_from, bernoulli, noise, _, centre, initial, key = problem
-            problem = Problem(steps, final_from, bernoulli, noise, 0.0, centre, initial, key)
+            problem = ArmProblem(steps, final_from, bernoulli, noise, 0.0, centre, initial, key)
         for run in range(first, stop):
             play_run(problem, settings, run, means, legal[:0], truth, table, own_head, streams, luck, sums, totals)
 

@@ -12,7 +12,7 @@ from .output import print_json, print_table, progress_bar, say
 from .reporting import Report, write_report
 
 if TYPE_CHECKING:
-    from ..bandits.curves import Comparison
+    from ..bandits.curves import CurveSet
 
 
 def testbed(
@@ -95,7 +95,7 @@ def _unused_name() -> Path:
     return path
 
 
-def _write_curves(results: "Comparison", path: Path) -> None:
+def _write_curves(results: "CurveSet", path: Path) -> None:
     from ..io.tables.writing import write_csv
 
     rows = (

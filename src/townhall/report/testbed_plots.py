@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from ..bandits.curves import MEASURES, Comparison
+from ..bandits.curves import MEASURES, CurveSet
 from ..errors import unknown
 from ..io.storing import write_atomically
 from .style import colour, label
@@ -25,7 +25,7 @@ _SUMMARIES = {
 _MOST_POINTS, _ALL_POINTS = 1000, 8000  # of one curve, and of them all
 
 
-def plot(results: Comparison, ax: Any, measure: str) -> Any:
+def plot(results: CurveSet, ax: Any, measure: str) -> Any:
     if measure not in MEASURES:
         raise unknown("measure", measure, MEASURES)
     (_draw_sweep if results.parameter else _draw_curves)(results, ax, measure)
@@ -36,7 +36,7 @@ def plot(results: Comparison, ax: Any, measure: str) -> Any:
     return ax
 
 
-def figure(results: Comparison) -> Figure:
+def figure(results: CurveSet) -> Figure:
     """Reward, optimal choices and regret, one above the other."""
     drawn = Figure(figsize=(8, 9), layout="constrained")
     for ax, measure in zip(drawn.subplots(3, sharex=True), MEASURES, strict=True):
@@ -54,13 +54,13 @@ def format_of(path: str | PathLike[str]) -> str:
     return suffix
 
 
-def save(results: Comparison, path: str | PathLike[str]) -> None:
+def save(results: CurveSet, path: str | PathLike[str]) -> None:
     content = io.BytesIO()
     figure(results).savefig(content, format=format_of(path), dpi=120)
     write_atomically(path, content.getvalue())
 
 
-def _draw_curves(results: Comparison, ax: Any, measure: str) -> None:
+def _draw_curves(results: CurveSet, ax: Any, measure: str) -> None:
     for curves in results:
         shade = colour(len(ax.lines))
         mean, (low, high) = getattr(curves, measure), curves.interval(measure)
@@ -71,7 +71,7 @@ def _draw_curves(results: Comparison, ax: Any, measure: str) -> None:
     ax.legend(frameon=False)
 
 
-def _draw_sweep(results: Comparison, ax: Any, measure: str) -> None:
+def _draw_sweep(results: CurveSet, ax: Any, measure: str) -> None:
     key, title = _SUMMARIES[measure]
     numeric = all(isinstance(value, numbers.Real) for value in results.values)
     values: list[Any] = list(results.values) if numeric else [label(value) for value in results.values]

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ...bandits import curves
-from ...bandits.replay import Replay
-from ...bandits.status import Status
+from ...bandits.curves import Curves, CurveSet
+from ...bandits.live.status import Status
+from ...bandits.logs.results import LogResult
 from ...control.explanation import Explanation
 from ...decisions.results import Decision, Decisions
 from ...experiments.episode import Episode
@@ -12,7 +12,7 @@ from ...experiments.front import Front
 from ...experiments.results import Comparison, Run
 from ...experiments.tuning import Tuning
 from ..parts import View
-from .bandits import ReplayView, StatusView, TestbedView
+from .bandits import LogResultView, StatusView, TestbedView
 from .comparison import ComparisonView, RunView
 from .decisions import DecisionsView, DecisionView, EpisodeView, ExplanationView
 from .front import FrontView
@@ -27,10 +27,10 @@ _VIEWS: dict[type, type[View]] = {
     Explanation: ExplanationView,
     Decision: DecisionView,
     Decisions: DecisionsView,
-    curves.Curves: TestbedView,
-    curves.Comparison: TestbedView,
+    Curves: TestbedView,
+    CurveSet: TestbedView,
     Status: StatusView,
-    Replay: ReplayView,
+    LogResult: LogResultView,
 }
 
 

@@ -1,12 +1,14 @@
-"""The testbed's curves, a live bandit's status, and a replayed log."""
+"""The testbed's curves, a live bandit's status, and estimates from a log."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...bandits.curves import MEASURES, Comparison, Curves
-from ...bandits.replay import Replay
-from ...bandits.status import Status, with_interval
+from ...bandits.curves import MEASURES, Curves, CurveSet
+from ...bandits.intervals import Interval
+from ...bandits.live.status import Status
+from ...bandits.logs.results import LogResult
 from ...errors import unknown
 from .. import charts
 from ..parts import Chart, Section, Table, View
@@ -16,11 +18,11 @@ _MOST_ARMS = 30
 _CAPTIONS = {"reward": "Reward", "optimal": "Choices of a best arm", "regret": "Expected reward lost"}
 
 
-class TestbedView(View[Comparison]):
+class TestbedView(View[CurveSet]):
     subject = "bandit testbed"
 
-    def __init__(self, result: Comparison | Curves) -> None:
-        super().__init__(Comparison([result]) if isinstance(result, Curves) else result)
+    def __init__(self, result: CurveSet | Curves) -> None:
+        super().__init__(CurveSet([result]) if isinstance(result, Curves) else result)
         first = self.result[0]
         self.settings = {"runs": first.runs, "steps": len(first.reward), "seed": first.seed}
 
@@ -67,17 +69,30 @@ class StatusView(View[Status]):
         super().__init__(result)
         self.goals = list(result.arms[0]["goals"])
         leading = np.argsort([-arm["share"] for arm in result.arms], kind="stable")[:_MOST_ARMS]
-        self.shown = Status(result.explorer, [result.arms[at] for at in leading])
+        self.shown = replace(result, arms=[result.arms[at] for at in leading])
 
     def finding(self) -> list[str]:
-        top, rewards = self.shown.arms[0], sum(arm["count"] for arm in self.result.arms)
+        status, top = self.result, self.shown.arms[0]
+        rewards = sum(arm["count"] for arm in status.arms)
         return [
-            f"After {rewards:,} rewards, {self.result.explorer} gives {top['arm']} {top['share']:.1%} of the choices."
+            f"After {rewards:,} rewards, {status.explorer} gives {top['arm']} {top['share']:.1%} of the choices.",
+            status.answer,
+            *status.notes,
         ]
 
     def tables(self) -> list[Table]:
         header, *rows = self.shown.cells()
-        return [Table(f"The leading {len(rows)} of {len(self.result.arms):,} arms", header, rows, goals_from=3)]
+        tables = [Table(f"The leading {len(rows)} of {len(self.result.arms):,} arms", header, rows, goals_from=3)]
+        shown = {arm["arm"] for arm in self.shown.arms}
+        differences = [
+            [f"{each['arm']} − {each['minus']}", each["goal"], str(Interval(*(each[end] for end in Interval._fields)))]
+            for each in self.result.differences
+            if each["minus"] in shown
+        ]
+        if differences:
+            caption = "Differences, with 95% intervals that hold however often one looks"
+            tables.append(Table(caption, ["arms", "goal", "difference"], differences, left=2))
+        return tables
 
     def draw(self, ax: Any, goal: str | None = None) -> None:
         place = _place_of(goal, list(self.goals))
@@ -85,30 +100,25 @@ class StatusView(View[Status]):
         _draw_estimates(ax, [arm["arm"] for arm in self.shown.arms], {place: self.goals[place]}, figures)
 
 
-class ReplayView(View[Replay]):
-    subject = "replayed log"
+class LogResultView(View[LogResult]):
+    subject = "estimate from a log"
 
-    def __init__(self, result: Replay) -> None:
+    def __init__(self, result: LogResult) -> None:
         super().__init__(result)
-        self.goals, self.settings = list(result.earned), {"explorer": result.explorer, "seed": result.seed}
-        self.sources = {"logged": result.logged, result.explorer: result.earned}
+        self.goals = list(result.sources()["logged"])
+        self.settings = {name: value for name, value in vars(result).items() if name in ("explorer", "seed")}
 
     def finding(self) -> list[str]:
-        replay = self.result
-        earned = ", ".join(f"{goal} {with_interval(*each)}" for goal, each in replay.earned.items())
-        return [
-            f"{replay.explorer} would have earned {earned}.",
-            f"{replay.counted:,} of {replay.rows:,} rows counted.",
-        ]
+        return self.result.sentences()
 
     def tables(self) -> list[Table]:
-        rows = [[name, *(with_interval(*each) for each in source.values())] for name, source in self.sources.items()]
-        return [Table("Mean reward per choice, with 95% intervals", ["", *self.goals], rows, goals_from=1)]
+        header, *rows = self.result.cells()
+        return [Table("Mean reward per choice", header, rows, goals_from=1)]
 
     def draw(self, ax: Any, goal: str | None = None) -> None:
-        place = _place_of(goal, list(self.goals))
-        figures = np.array([list(source.values()) for source in self.sources.values()])
-        _draw_estimates(ax, list(self.sources), {place: self.goals[place]}, figures)
+        place, sources = _place_of(goal, list(self.goals)), self.result.sources()
+        figures = np.array([list(source.values()) for source in sources.values()])
+        _draw_estimates(ax, list(sources), {place: self.goals[place]}, figures)
 
 
 def _place_of(goal: str | None, goals: list[object]) -> int:
@@ -119,6 +129,12 @@ def _place_of(goal: str | None, goals: list[object]) -> int:
 
 def _draw_estimates(ax: Any, rows: list[Any], goal: dict[int, object], figures: np.ndarray) -> None:
     """`figures[row, goal]` holds an estimate and its two ends."""
+    drawn = figures[:, list(goal)]
+    if np.isfinite(drawn).any():  # an interval without a limit runs past all the others
+        low, high = drawn[np.isfinite(drawn)].min(), drawn[np.isfinite(drawn)].max()
+        figures = np.nan_to_num(figures, nan=np.nan, neginf=2 * low - high, posinf=2 * high - low)
+        if np.isinf(drawn).any() and high > low:
+            ax.set_xlim(low - (high - low) / 10, high + (high - low) / 10)
     means, *ends = figures.transpose(2, 0, 1)
     charts.dots(ax, rows, goal, means, ends)
     ax.set_xlabel(f"mean {label(*goal.values())}, with its 95% interval")

@@ -1,0 +1,1 @@
+"""How each explorer plays a bandit: compiled rules that the testbed and live bandits share."""

@@ -1,0 +1,1 @@
+"""A live bandit in an SQLite file that processes share."""
