@@ -259,3 +259,47 @@ def test_a_new_goal_with_real_numbers_of_its_own_asks_for_examples():
     agent.add_goal(newcomer, examples=np.linspace(0, 1, 9))
     policy = teach(agent, [0.1, 0.9], lambda seen, action: [1, action == (seen > 0.5)])
     assert [policy.act(0.12), policy.act(0.88)] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "legal", [[0, 1, 0, 0, 1], ([0, 1], [0, 0, 1]), [0, 0, 0, 0, 0, 1], [[0, 0, 0], [0, 0, 1]]], ids=str
+)
+def test_every_form_of_mask_for_an_action_of_several_parts(legal):
+    assert quick(actions=spaces.MultiDiscrete([2, 3])).act(0, legal).tolist() == [1, 2]
+
+
+def test_a_mask_that_could_mean_two_things_is_refused():
+    agent = quick(actions=spaces.MultiDiscrete([2, 2]))
+    with pytest.raises(th.InputError, match="could be one for each action"):
+        agent.act(0, np.array([1, 0, 0, 1], bool))
+    assert agent.act(0, ([1, 0], [0, 1])).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("method", ["w-learning", "compromise"])
+def test_nothing_need_be_legal_once_an_episode_is_cut_short(method):
+    agent = quick(method=method)
+    agent.act(0, [True, False])
+    with pytest.raises(th.InputError, match="No action is legal"):
+        agent.observe([1, 1], 1, legal=[False, False])
+    agent.observe([1, 1], 1, truncated=True, legal=[False, False])
+    assert agent.policy().explain(0).values[0].tolist() == [1, 1]
+
+
+def test_a_one_of_space_is_read_through_views_as_its_refusal_advises():
+    space = spaces.OneOf([spaces.Discrete(2), spaces.MultiBinary(3)])
+    with pytest.raises(th.InputError, match=r"Goal\(name, view=function\)"):
+        quick(observation_space=space).act((0, 1))
+    agent = quick([th.Goal("a", view=lambda seen: seen[0])], observation_space=space)
+    policy = teach(agent, [(0, 1), (1, np.ones(3))], lambda seen, action: action == seen[0])
+    assert [policy.act((0, 0)), policy.act((1, np.zeros(3)))] == [0, 1]
+
+
+@pytest.mark.parametrize("method", ["worst-unhappiness", "w-learning", "hierarchical", "compromise"])
+def test_a_learner_learns_from_a_batch_of_transitions_that_others_chose(method):
+    agent = quick(method=method, w_after=0, observation_space=spaces.Discrete(3))
+    agent.act(0)
+    steps, random = th.Transitions.zeros(agent._learner.spec, 600), np.random.default_rng(0)
+    steps.observation[:, 0], steps.action[:] = random.integers(3, size=600), random.integers(2, size=600)
+    steps.reward[:], steps.terminated[:] = (steps.action == steps.observation[:, 0] % 2)[:, None], True
+    agent._learner.update(steps)
+    assert [agent.policy().act(seen) for seen in range(3)] == [0, 1, 0]

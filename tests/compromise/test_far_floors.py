@@ -27,3 +27,9 @@ def test_the_floor_that_is_furthest_out_of_reach_gets_all_that_there_is(size):
     mix = best_mix(np.eye(3), scale)
     np.testing.assert_allclose(mix.shares, [0, 1, 0], atol=1e-6)
     np.testing.assert_allclose(mix.shortfall, [size / 2, size - 1, 0.5])
+
+
+@pytest.mark.parametrize("lottery", [True, None, False])
+def test_training_too_gives_all_to_the_furthest_floor(lottery):
+    found = th.train(CHOICE, floors={"a": 5e15, "b": 1e16}, lottery=lottery, seed=0, eval_steps=0).findings
+    np.testing.assert_allclose(found.achieved, [0, 0.1, 0], atol=1e-6)

@@ -6,6 +6,7 @@ import sys
 import time
 from concurrent.futures import CancelledError
 
+import numpy as np
 import pytest
 from small_worlds import Scripted, line, point, random_table
 
@@ -127,3 +128,43 @@ def test_the_command_resumes_after_a_signal(stop, tmp_path):
     assert running.returncode in (-signal.SIGKILL, 130)
     resumed, unbroken = (json.loads(subprocess.check_output(command + more)) for more in (["--out", tmp_path], []))
     assert resumed["results"] == unbroken["results"]
+
+
+def shop(price, noise=0):
+    """With `noise`, its rewards do not follow the seed."""
+    unseeded = np.random.default_rng()
+    return Scripted(
+        lambda env, action: (0, [price * action + noise * unseeded.normal(), 1 - action], False, env.age == 5, {})
+    )
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_a_folder_never_gives_another_worlds_results(noise, tmp_path):
+    options = {"steps": 300, "seed": 0, "eval_steps": 100, "out": tmp_path}
+    first = th.train(shop(1, noise), **options)
+    assert th.train(shop(1, noise), **options).returns.tolist() == first.returns.tolist()
+    with pytest.raises(th.InputError, match="behave differently"):
+        th.train(shop(100, noise), **options)
+
+
+def test_nor_those_of_a_reward_function_that_closes_over_another_value(tmp_path):
+    def trained(fine):
+        goals = ["a", th.Goal("b", reward=lambda step: -fine * (step.reward[0] > 50))]  # which no trace would show
+        return th.train(shop(1), goals=goals, steps=100, seed=0, eval_steps=0, out=tmp_path)
+
+    trained(1), trained(1)
+    with pytest.raises(th.InputError, match="holds other work"):
+        trained(2)
+
+
+def test_a_folder_serves_one_run_at_a_time(tmp_path):
+    refusals = []
+
+    def intrude(share):
+        with pytest.raises(th.InputError, match="in use by another run") as refusal:
+            th.train(line(), steps=200, eval_steps=0, out=tmp_path)
+        refusals.append(refusal)
+
+    th.train(line(), steps=100, eval_steps=0, out=tmp_path, progress=intrude)
+    assert refusals
+    assert th.train(line(), steps=100, eval_steps=0, out=tmp_path).policy.about["steps"] == 100

@@ -141,7 +141,7 @@ class Agent(Driver):
             ObservationReader(spec).read(observation)
             self._learner = learner_for(spec, self._settings)
             self._read_by(spec, self._rewards)
-        self._before.read(observation)
+        super()._read_first(observation)
 
     def _spec_for(self, layout: Layout) -> Spec:
         settings = self._settings

@@ -40,7 +40,7 @@ def _learner(text: str) -> Any:
     return imported(text) or text
 
 
-class Spelling(NamedTuple):
+class Syntax(NamedTuple):
     """How an option is typed, and how its text is read."""
 
     kind: Any
@@ -50,17 +50,17 @@ class Spelling(NamedTuple):
 
 
 _BY_GOAL = "priorities", "tolerances", "floors", "strengths", "best", "random"
-_SPELLINGS = {
-    "goals": Spelling(list[str] | None, "NAME,...", items),
-    "minimize": Spelling(list[str] | None, "GOAL,...", items),
-    "env_args": Spelling(list[str] | None, "NAME=VALUE", env_arguments, "--env-arg"),
-    "score": Spelling(str | None, "KEY"),
-    "learner": Spelling(str | None, "NAME", _learner),
-    "explorer": Spelling(str | None, EXPLORER_METAVAR, parse_explorer),
-    "step_size": Spelling(str | None, "SIZE", _step_size),
-    "out": Spelling(Path | None, "FOLDER"),
-    "cluster": Spelling(str | None, "ADDRESS"),
-} | {name: Spelling(list[str] | None, "GOAL=NUMBER,...", functools.partial(goal_numbers, name)) for name in _BY_GOAL}
+_SYNTAX = {
+    "goals": Syntax(list[str] | None, "NAME,...", items),
+    "minimize": Syntax(list[str] | None, "GOAL,...", items),
+    "env_args": Syntax(list[str] | None, "NAME=VALUE", env_arguments, "--env-arg"),
+    "score": Syntax(str | None, "KEY"),
+    "learner": Syntax(str | None, "NAME", _learner),
+    "explorer": Syntax(str | None, EXPLORER_METAVAR, parse_explorer),
+    "step_size": Syntax(str | None, "SIZE", _step_size),
+    "out": Syntax(Path | None, "FOLDER"),
+    "cluster": Syntax(str | None, "ADDRESS"),
+} | {name: Syntax(list[str] | None, "GOAL=NUMBER,...", functools.partial(goal_numbers, name)) for name in _BY_GOAL}
 _PYTHON_ONLY = "curves", "executor"
 _DEFAULTS = {"seed": 0}  # a command gives the same result each time
 
@@ -68,10 +68,10 @@ _DEFAULTS = {"seed": 0}  # a command gives the same result each time
 def with_options(*groups: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command the settings of `groups` as options. Those that were set reach it as `**options`."""
     fields = [field for field in fields_in(*groups) if field.name not in _PYTHON_ONLY]
-    spellings = {field.name: _SPELLINGS.get(field.name, Spelling(field.type)) for field in fields}
+    syntax = {field.name: _SYNTAX.get(field.name, Syntax(field.type)) for field in fields}
 
     def parameter(field: Any) -> inspect.Parameter:
-        kind, metavar, _, flag = spellings[field.name]
+        kind, metavar, _, flag = syntax[field.name]
         option = typer.Option(*([flag] if flag else []), metavar=metavar, help=field.metadata["help"])
         default = _DEFAULTS.get(field.name, field.default)
         return inspect.Parameter(
@@ -81,8 +81,8 @@ def with_options(*groups: int) -> Callable[[Callable[..., None]], Callable[..., 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def run(**given: Any) -> None:
-            typed = {name: value for name in spellings if (value := given.pop(name)) not in (None, [])}
-            command(**given, **{name: spellings[name].read(value) for name, value in typed.items()})
+            typed = {name: value for name in syntax if (value := given.pop(name)) not in (None, [])}
+            command(**given, **{name: syntax[name].read(value) for name, value in typed.items()})
 
         parameters = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
         parameters += map(parameter, fields)

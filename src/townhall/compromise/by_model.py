@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from ..core.learner import Focus
 from ..core.mixture import Constant
@@ -23,7 +23,7 @@ from .solving import mix_in
 _GAP = 0.01  # of unhappiness: a review only steers, and need be no finer
 _TIMED_WORK = 500_000  # transitions × steps up to which a review plans by the time left
 _FARTHEST = 1_000  # steps that a review looks ahead where nothing is discounted
-_TURN_WORK = 20_000_000  # states × steps up to which turns are played out in the model
+_TURN_WORK = 20_000_000  # transitions × steps up to which turns are played out in the model
 _ENOUGH = 5  # samples before a mean can contradict a model
 _FALSE_ALARM = 1e-6  # for each policy and goal
 _SLIGHT = 0.05  # of a goal's range: a model that errs by less is still the better guide
@@ -75,8 +75,11 @@ def disagrees(score: Score, episodic: bool, expected: np.ndarray, error: np.ndar
 
     `error` is what the model's own noise would give it. A few episodes that met no crash show none of their own.
     """
-    count, error = score.samples(episodic), np.maximum(score.error(episodic)[:-1], error)
-    doubt = stdtrit(max(count - 1, 1), 1 - _FALSE_ALARM) * error + ranges * (_SLIGHT + _UNSEEN / count)
+    count = score.samples(episodic)
+    luck = np.maximum(
+        stdtrit(max(count - 1, 1), 1 - _FALSE_ALARM) * score.error(episodic)[:-1], -ndtri(_FALSE_ALARM) * error
+    )
+    doubt = luck + ranges * (_SLIGHT + _UNSEEN / count)
     return np.abs(score.mean(episodic)[:-1] - expected) > doubt
 
 
@@ -101,7 +104,7 @@ def _use(learner: ModelBasedLearner, planner: Planner, archive: Archive, number:
     else:  # a turn may be too short for a life to settle, so the model plays turns as long, from the same states
         starts = [learner.state_of(observation) for observation in archive.starts[number]]
         steps = archive.score(number).steps // max(len(starts), 1)
-        if not starts or steps * model.states > _TURN_WORK:
+        if not starts or steps * model.moves.nnz / model.actions > _TURN_WORK:
             return None
         use = planner.use_from(np.bincount(starts, minlength=model.states) / len(starts), actions, steps) / steps
     return None if use[~planned.all(axis=0)].sum() > _STRAYS * use.sum() else use

@@ -14,8 +14,7 @@ _ROUNDING = 1e-6  # of a goal's range
 
 def is_better(scale: Scale, returns: np.ndarray, other: np.ndarray, margin: float) -> bool:
     """Whether `returns` come nearer the floors than `other` do, or as near and with less worst unhappiness."""
-    units = scale.units(np.array([returns, other]))
-    short, other_short = ((scale.shortfall(each) / units).max() for each in (returns, other))
+    short, other_short = scale.deficits(np.array([returns, other])).max(axis=1, initial=0)
     if abs(short - other_short) > _ROUNDING:
         return bool(short < other_short)
     return bool(scale.worst(returns) < scale.worst(other) - margin)

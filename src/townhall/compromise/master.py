@@ -44,7 +44,7 @@ def best_mix(returns: ArrayLike, scale: Scale, minimum: ArrayLike = 0.0) -> Mix:
     cares, floored = scale.counted, np.isfinite(preferences.floors)
     urgency = preferences.priorities / preferences.priorities.max() / scale.divisor
     losses = scale.weighted(returns).T[cares] / preferences.priorities.max()
-    deficits = _deficits(preferences.floors[floored], returns[:, floored], units[floored])
+    deficits = scale.deficits(returns).T
 
     def per_return(of_losses: ArrayLike, of_deficits: np.ndarray) -> np.ndarray:
         prices = np.zeros(len(units))
@@ -79,19 +79,6 @@ def best_mix(returns: ArrayLike, scale: Scale, minimum: ArrayLike = 0.0) -> Mix:
         shortfall=np.where(missed > 10 * _NEGLIGIBLE * units, missed, 0.0),
         prices=np.array(prices),
     )
-
-
-def _deficits(floors: np.ndarray, returns: np.ndarray, units: np.ndarray) -> np.ndarray:
-    """[goal, candidate]: how far each return is below its floor, in `units`.
-
-    The solver cannot take a floor such as ±1e16, so one that is far from every return is moved near to them. The mix
-    stays the same: a floor that all meet is still met, and the one that is missed by most still is.
-    """
-    below_top = (returns.max(axis=0) - returns) / units
-    far = below_top.max(initial=0) + 1
-    with np.errstate(over="ignore"):
-        gaps = np.clip((floors - returns.max(axis=0)) / units, -far, np.finfo(float).max)
-    return (below_top + np.minimum(gaps, np.maximum(gaps - gaps.max(initial=0) + far, 0))).T
 
 
 def _nearest_floors(deficits: np.ndarray, least: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

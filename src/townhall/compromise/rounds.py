@@ -93,12 +93,12 @@ class Rounds(Trials):
     def measurements(self) -> Measurements | None:
         return self.archive.measurements(self.episodic, self.preferences, *self.given)
 
-    def trusted_model(self, learner: Learner) -> Model | None:
+    def trusted_model(self, learner: Learner, tested: bool = True) -> Model | None:
         """The learner's model, unless it has none or real episodes have contradicted it."""
         if not isinstance(learner, ModelBasedLearner) or self.model_failed:
             return None
         model = learner.model()
-        return None if by_model.contradicted(learner, model, self.archive) else model
+        return None if tested and by_model.contradicted(learner, model, self.archive) else model
 
     def choose(self, learner: Learner, model: Model | None) -> Outcome:
         """The best result that is known now."""
@@ -161,12 +161,12 @@ class Rounds(Trials):
         self.round, self.phase, self.choice = self.round + 1, TRYING, None
         open_ended, done = self._open_ended(), self.steps - self.start
         steps, share = open_ended or (_ROUND * self.budget, 1.0)
-        model = self.trusted_model(self.learner)
+        due = done >= 2 * self.solved_at if open_ended else self.round % 2 == 1  # solving and testing a model are dear
+        model = self.trusted_model(self.learner, tested=due)
         self.model_failed = model is None
         if model:
             vast, late = model.unexplored > MOSTLY_TRIED, done >= self.budget / 2
             needed = bool(open_ended) or vast or (late and not model.complete)
-            due = done >= 2 * self.solved_at if open_ended else self.round % 2 == 1
             if needed and due:
                 self._review_model(model)
             new = [

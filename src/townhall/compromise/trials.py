@@ -38,7 +38,8 @@ class Trials(Learner):
         self.steps = self.episode_start = self.longest = self.turn = self.turn_start = self.turn_ends = 0
         self.episodic, self.counting, self.actor, self.payer = spec.episodic, False, LEARNER, LEARNER
         self._trial: Evaluation | None = None
-        self._chosen, self._due, self._ended = _NOT_ASKED, 0, False
+        self._chosen, self._due, self._fresh_turn = _NOT_ASKED, 0, False
+        self._last: Transitions | None = None  # that was counted
 
     def explore(self, observation: np.ndarray, legal: np.ndarray | None) -> int:
         if self._trial is None:
@@ -69,7 +70,7 @@ class Trials(Learner):
             if not self.episodic and self.turn_start:  # it took over in mid-episode, not knowing that there were any
                 self._trial.statistics.clear()
                 self._trial.statistics.drop_episode()
-            elif self.counting and not self._ended:
+            elif self.counting and not (self._last and (self._last.terminated[-1] or self._last.truncated[-1])):
                 count_episode(self._trial.statistics)
             self._trial.end_episode()
         self.longest, self.episode_start = max(self.longest, self.steps - self.episode_start), self.steps
@@ -126,6 +127,7 @@ class Trials(Learner):
 
     def _resume(self) -> None:
         self._trial = None if self.actor == LEARNER else self.archive.candidates[self.actor]
+        self._fresh_turn = self.steps == self.turn_start
         self._due = self.turn_ends + self.episodic * self._patience()
 
     def _patience(self) -> int:
@@ -137,16 +139,17 @@ class Trials(Learner):
         return max(wait, min(2 * self.longest, max(affordable, self.longest + 1)), _SHORTEST_WAIT)
 
     def _count(self, transitions: Transitions) -> None:
-        assert self._trial
-        if self._chosen == _COMPILED or (len(transitions.action) == 1 and transitions.action[0] == self._chosen):
-            self._trial.update(transitions)
-            if not self.episodic and self.steps - len(transitions.action) == self.turn_start:
-                self.archive.starts[self.actor].append(transitions.observation[0].copy())
-            self._ended = bool(transitions.terminated[-1] or transitions.truncated[-1])
+        trial, chosen, self._chosen = self._trial, self._chosen, _NOT_ASKED
+        assert trial
+        if chosen == _COMPILED or transitions.action.tolist() == [chosen]:
+            trial.count(transitions)
+            self._last = transitions
+            if self._fresh_turn:
+                self._fresh_turn = False
+                self.archive.starts[self.actor] += [transitions.observation[0].copy()] * (not self.episodic)
         else:
             self.counting = False
-            self._trial.statistics.drop_episode()
-        self._chosen = _NOT_ASKED
+            trial.statistics.drop_episode()
 
     def _give_up_episode(self) -> None:
         nearly_over = self.steps - self.episode_start >= horizon_of(self.spec.gammas.max(), _NEARLY_OVER)

@@ -96,19 +96,32 @@ class Actions:
 
     def mask(self, legal: Any) -> np.ndarray:
         """From a flag per action, a set of actions, or flags for each cell of an array action."""
-        if type(legal) is np.ndarray and legal.shape == (self.count,) and legal.itemsize == 1:
+        if type(legal) is np.ndarray and legal.shape == (self.count,) and legal.itemsize == 1 and not self.sizes:
             return legal.astype(bool)
         if isinstance(legal, set | frozenset) or (isinstance(legal, Sequence) and all(type(a) is str for a in legal)):
             return np.isin(np.arange(self.count), [self.number(action) for action in legal])
         if self.shape is not None and isinstance(legal, tuple) and len(legal) == len(self.sizes):
-            legal = reduce(np.multiply.outer, legal).ravel()
+            legal = reduce(np.multiply.outer, map(np.asarray, legal))
         flags = np.asarray(legal)
+        if len(self.sizes) > 1:
+            flags = self._joint(flags)
         if flags.shape != (self.count,) or not np.isin(flags, (0, 1)).all():
             raise InputError(
                 f"legal must be a true or false flag for each of the {self.count} actions, or a set of actions, "
                 f"not {legal!r}."
             )
         return flags.astype(bool)
+
+    def _joint(self, flags: np.ndarray) -> np.ndarray:
+        """From a flag for each action, flat or with an axis for each cell, or from those of each cell in turn."""
+        if flags.shape != (sum(self.sizes),):
+            return flags.ravel() if flags.shape == self.sizes else flags
+        if len(flags) == self.count:
+            raise InputError(
+                f"These {self.count} flags could be one for each action, or those of each part of it in turn. Give a "
+                f"tuple with the flags of each part, or an array of the shape {self.sizes}."
+            )
+        return reduce(np.multiply.outer, np.split(flags, np.cumsum(self.sizes)[:-1])).ravel()
 
     @cached_property
     def _arrays(self) -> np.ndarray:

@@ -23,6 +23,21 @@ def _fits(grid: tuple[np.ndarray], row: np.ndarray) -> bool:
     return fits_grid(row, grid[0])
 
 
+def _copy_and_check(own: tuple[np.ndarray, np.ndarray], observation: np.ndarray) -> bool:
+    grid, row = own
+    if len(observation) != len(row):
+        return False
+    for index in range(len(row)):
+        row[index] = observation[index]
+    return fits_grid(row, grid)
+
+
+def array_reader(rule: Callable[..., bool], state: tuple[Any, ...], example: np.ndarray) -> tuple[Any, Any]:
+    """The dtype of `example`, and `rule` bound for vectors of it: much quicker than reading them through a list."""
+    usual = example.ndim == 1 and example.dtype in (np.float32, np.float64, np.int32, np.int64)
+    return (example.dtype, bind(rule, state, np.zeros(0, example.dtype))) if usual else (None, None)
+
+
 class ObservationReader:
     """Writes into its own `row`, and refuses an observation that does not fit the spec."""
 
@@ -32,7 +47,10 @@ class ObservationReader:
         self._plain = bool(layout.own) and not layout.functions and not spec.supplied
         self._keys = layout.keys or ()
         self._pack = packer(self.row[: len(spec.grid)])
+        self._cells: Any = self.row.data
         self._fits = bind(_fits, (spec.grid,), self.row)
+        self._dtype: Any = None
+        self._read_array: Any = None
         single = self._plain and len(spec.grid) == 1 and not layout.keys
         self._low, self._high = (
             (int(end) for end in spec.grid[0, [LOW, HIGH]].clip(-LARGEST, LARGEST)) if single else (1, 0)
@@ -42,12 +60,23 @@ class ObservationReader:
         """Says whether this object is sure to read the same later."""
         kind = type(observation)
         if kind is int and self._low <= observation <= self._high:
-            self._pack(observation)
+            self._cells[0] = observation
             return True
+        if (
+            kind is np.ndarray
+            and observation.dtype is self._dtype
+            and observation.ndim == 1
+            and self._read_array(observation)
+        ):
+            return False
         if self._plain:  # most observations take one of these short ways
             try:
                 if kind is np.ndarray:
                     self._pack(*observation.tolist())
+                    if self._dtype is None:
+                        self._dtype, self._read_array = array_reader(
+                            _copy_and_check, (self.spec.grid, self.row), observation
+                        )
                 elif kind is tuple or kind is list:
                     self._pack(*observation)
                 elif kind is dict and len(observation) == len(self._keys):

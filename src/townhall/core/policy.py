@@ -101,8 +101,8 @@ class Policy(Rebinds):
 
     def choose(self, observation: np.ndarray, legal: np.ndarray | None, age: int, stream: np.ndarray) -> int:
         """For subclasses: an action's number, for a row of numbers, `age` steps into the episode."""
-        if self._rule:
-            return self._rule(observation, NO_MASK if legal is None else legal, age, stream)
+        if rule := self._rule:
+            return rule(observation, NO_MASK if legal is None else legal, age, stream)
         scores = self.values(observation, legal) @ self.parameters["weights"]
         with np.errstate(over="ignore"):  # the stream wraps around
             return int(pick_top(scores if legal is None else np.where(legal, scores, -np.inf), stream))

@@ -10,9 +10,18 @@ import numpy as np
 
 from ..errors import InputError
 from .goals import Goal, Source, Step, signs_of
-from .observations import packer
+from .observations import array_reader, packer
 
 LARGEST_REWARD = 1e100  # so that squares and long sums stay finite
+
+
+def _copy_and_check(own: tuple[np.ndarray, np.ndarray], reward: np.ndarray) -> bool:
+    signs, row = own
+    size = 0.0
+    for goal in range(min(len(reward), len(signs))):
+        row[goal] = signs[goal] * reward[goal]
+        size += abs(row[goal])
+    return len(reward) == len(signs) and size <= LARGEST_REWARD
 
 
 class RewardReader:
@@ -31,20 +40,23 @@ class RewardReader:
         self._plain = self._unsourced == len(goals) and score is None
         self._length = len(goals) if self._unsourced == len(goals) else None
         self._pack_goals, self._pack_all = packer(self.row[:-1]), packer(self.row)
+        self._dtype: Any = None
+        self._read_array: Any = None
 
     def read_plain(self, reward: Any) -> bool:
         """The short way, for a reward with an entry per goal. Says whether it served."""
+        kind = type(reward)
+        if kind is np.ndarray and reward.dtype is self._dtype and reward.ndim == 1:
+            return self._read_array(reward)
         if not self._plain:
             return False
-        kind = type(reward)
         try:
-            if kind is np.ndarray:
-                reward = reward.tolist()
-            elif kind is dict:
-                reward = [*map(reward.__getitem__, self._names)]
-            elif not (kind is list or kind is tuple):
-                reward = (reward,)
-            self._pack_goals(*(map(mul, reward, self._signs) if self._has_costs else reward))
+            if kind is not list and kind is not tuple:
+                reward = self._as_sequence(reward)
+            if self._has_costs:
+                self._pack_goals(*map(mul, reward, self._signs))
+            else:
+                self._pack_goals(*reward)
             return hypot(*reward) <= LARGEST_REWARD
         except (struct.error, TypeError, KeyError, OverflowError):
             return False
@@ -70,6 +82,13 @@ class RewardReader:
         self._pack_all(*map(mul, found, self._signs))
         if entries is not None:
             self._length = len(entries)
+
+    def _as_sequence(self, reward: Any) -> Sequence[Any]:
+        if type(reward) is np.ndarray:
+            if self._dtype is None:
+                self._dtype, self._read_array = array_reader(_copy_and_check, (signs_of(self.goals), self.row), reward)
+            return reward.tolist()
+        return [*map(reward.__getitem__, self._names)] if type(reward) is dict else (reward,)
 
     def _find(self, name: str, source: Source, place: int, step: Step, entries: Sequence[Any] | None) -> Any:
         if callable(source):

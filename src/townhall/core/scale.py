@@ -98,9 +98,23 @@ class Scale:
         size = np.abs(returns).max(axis=0)
         return np.where(self.counted, self.divisor, np.where(size > 0, size, 1.0))
 
+    def deficits(self, returns: np.ndarray) -> np.ndarray:
+        """`[policy, goal that has a floor]`: how far each return is below it, in `units`.
+
+        A floor such as ±1e16 would swamp the returns, so one that is far from all of them is moved near. No choice
+        changes: a floor that all meet is still met, and the one that is missed by most still is.
+        """
+        floored = np.isfinite(self.preferences.floors)
+        units, returns = self.units(returns)[floored], returns[:, floored]
+        below_top = (returns.max(axis=0) - returns) / units
+        far = below_top.max(initial=0) + 1
+        with np.errstate(over="ignore"):
+            gaps = np.clip((self.preferences.floors[floored] - returns.max(axis=0)) / units, -far, np.finfo(float).max)
+        return below_top + np.minimum(gaps, np.maximum(gaps - gaps.max(initial=0) + far, 0))
+
     def ranking(self, returns: np.ndarray) -> np.ndarray:
         """The rows of `returns`, best first: by how far they miss the floors, then by worst and summed unhappiness."""
-        short = np.maximum(self.preferences.floors - returns, 0) / self.units(returns)
+        short = self.deficits(returns).clip(0)
         losses = self.weighted(returns)
-        keys = [losses.sum(axis=1), losses.max(axis=1), short.sum(axis=1), short.max(axis=1)]
+        keys = [losses.sum(axis=1), losses.max(axis=1), short.sum(axis=1), short.max(axis=1, initial=0)]
         return np.lexsort(np.round(keys, _TIE_DIGITS))

@@ -200,7 +200,7 @@ class GymnasiumRollout(Driver):
     ) -> None:
         assert self.counter
         self.observe(reward, seen, terminated, truncated, info, legal=legal)
-        self.counter.count(self._steps[bool(terminated), bool(truncated), False, False])
+        self.counter.count(self._now.other.variants[bool(terminated), bool(truncated), False, False])
 
     def _reset(self, done: int) -> tuple[Any, Any]:
         if done < self.reseed_at:

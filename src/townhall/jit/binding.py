@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numba
 import numpy as np
@@ -37,14 +37,23 @@ def bind(
 
 
 class Rebinds:
-    """For a class that keeps bindings and views in cached properties. A copy or a pickle makes its own."""
+    """For a class that keeps bindings and views in cached properties. A copy or a pickle makes its own.
+
+    What is called at every step goes in the plain attributes that `hot` names, which Python looks up faster. They are
+    None until the class sets them, and again after `unbind`.
+    """
+
+    hot: ClassVar[tuple[str, ...]] = ()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in _cached(self.__class__.__mro__)}
+        cached = _cached(self.__class__.__mro__)
+        return {name: None if name in self.hot else value for name, value in vars(self).items() if name not in cached}
 
     def unbind(self) -> None:
         for name in _cached(self.__class__.__mro__):
             vars(self).pop(name, None)
+        for name in self.hot:
+            setattr(self, name, None)
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from . import charts
 Result = TypeVar("Result")
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """The first `left` columns are text, the rest figures. Columns from `goals_from` on are the goals', in order."""
 
     caption: str
@@ -31,7 +31,7 @@ class Section:
     title: str
     note: str = ""
     charts: Sequence[Chart] = ()
-    tables: Sequence[Table] = ()
+    tables: Sequence[TextTable] = ()
     widget: tuple[str, Any] | None = None
     keyed: bool = False
     small: bool = False  # many charts, side by side
@@ -51,7 +51,7 @@ class View(Generic[Result]):
         """The main sentence, and any that qualify it."""
         raise NotImplementedError
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         raise NotImplementedError
 
     def draw(self, ax: Any) -> None:

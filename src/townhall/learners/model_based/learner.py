@@ -40,6 +40,10 @@ class ModelBasedLearner(Learner):
     of the known, along the ways that have paid best or by the policies that have served best.
     """
 
+    hot = "_explore", "_update"
+    _explore: Any
+    _update: Any
+
     def __init__(self, spec: Spec, settings: Settings, run: int = 0) -> None:
         super().__init__(spec, settings, run)
         if problem := cannot_count(spec):
@@ -57,9 +61,10 @@ class ModelBasedLearner(Learner):
             States.none_yet(spec),
             no_counts(spec.actions.count, goals),
         )
+        self.unbind()
 
     def explore(self, observation: np.ndarray, legal: np.ndarray | None) -> int:
-        action = self._explore(observation, NO_MASK if legal is None else legal)
+        action = (self._explore or self._bind_explore())(observation, NO_MASK if legal is None else legal)
         if action >= 0:
             return action
         if step.has_room(self.arrays):
@@ -69,10 +74,10 @@ class ModelBasedLearner(Learner):
         return self.explore(observation, legal)
 
     def update(self, transitions: Transitions) -> None:
-        row = self._update(transitions, 0)
+        row = (self._update or self._bind_update())(transitions, 0)
         while row != FINISHED:
             self._make_room()
-            row = self._update(transitions, row)
+            row = self._bind_update()(transitions, row)
 
     def best_response(self, weights: np.ndarray) -> Policy:
         steps = int(self._now.steps)
@@ -113,9 +118,8 @@ class ModelBasedLearner(Learner):
 
     def end_episode(self) -> None:
         """If it was given up, that says nothing of a time limit, or of what its last action does."""
-        status = self.arrays.status
-        if status.item(0)[_AGE]:
-            status["episodic"], status["age"], status["leg_end"] = 1, 0, 0
+        if self._age[0]:
+            self._now.episodic, self._now.age, self._now.leg_end = 1, 0, 0
 
     def change_goals(self, spec: Spec, settings: Settings, kept: Sequence[int | None]) -> None:
         def states_by(spec: Spec) -> list[Any]:
@@ -168,15 +172,16 @@ class ModelBasedLearner(Learner):
         return int(self._now.steps), planner, self.policies(model, find_optima(planner).q)
 
     @cached_property
-    def _explore(self) -> Callable[..., int]:
-        return bind(step.explore, self.arrays, np.zeros(0), NO_MASK)
+    def _age(self) -> np.ndarray:
+        return self.arrays.status["age"]
 
-    @cached_property
-    def _update(self) -> Callable[..., int]:
-        return bind(step.update, self.arrays, Transitions.zeros(self.spec, 1), 0)
+    def _bind_explore(self) -> Callable[..., int]:
+        self._explore = bind(step.explore, self.arrays, np.zeros(0), NO_MASK)
+        return self._explore
 
-
-_AGE = (STATUS.names or ()).index("age")
+    def _bind_update(self) -> Callable[..., int]:
+        self._update = bind(step.update, self.arrays, Transitions.zeros(self.spec, 1), 0)
+        return self._update
 
 
 def cannot_count(spec: Spec) -> str | None:

@@ -22,12 +22,17 @@ from .transition_step import FINISHED, Workspace, step_rules
 class TabularLearner(Learner):
     """Each goal Q-learns from its own reward, over its own view, and `settings.method` picks among their wishes."""
 
+    hot = "_act", "_update", "_stream"
+    _act: Any
+    _update: Any
+
     def __init__(self, spec: Spec, settings: Settings, run: int = 0) -> None:
         super().__init__(spec, settings, run)
         self.batch = Batch(spec, settings, [run])
+        self.unbind()
 
     def explore(self, observation: np.ndarray, legal: np.ndarray | None) -> int:
-        action = self._act(observation, NO_MASK if legal is None else legal, 0, self._stream)
+        action = (self._act or self._bind_act())(observation, NO_MASK if legal is None else legal, 0, self._stream)
         if action >= 0:
             return action
         if action != FULL:
@@ -36,10 +41,10 @@ class TabularLearner(Learner):
         return self.explore(observation, legal)
 
     def update(self, transitions: Transitions) -> None:
-        step = self._update(transitions, 0)
+        step = (self._update or self._bind_update())(transitions, 0)
         while step != FINISHED:
             self._make_room(bool(transitions.legal.size or transitions.next_legal.size))
-            step = self._update(transitions, step)
+            step = self._bind_update()(transitions, step)
 
     def policy(self) -> Policy:
         return TabularPolicy(self.batch.copy())
@@ -86,23 +91,19 @@ class TabularLearner(Learner):
             space = space._replace(scratch=last[0]._replace(legal=space.scratch.legal), acted_on=last[-1])
         return space
 
-    @cached_property
-    def _stream(self) -> np.ndarray:
-        return self._workspace.learner.stream
+    def _bind_act(self) -> Callable[..., int]:
+        rules, self._stream = step_rules(self.batch), self._workspace.learner.stream
+        self._act = bind(rules.act, self._workspace, np.zeros(0), NO_MASK, 0, self._stream, version=rules.version)
+        return self._act
 
-    @cached_property
-    def _act(self) -> Callable[..., int]:
+    def _bind_update(self) -> Callable[..., int]:
         rules = step_rules(self.batch)
-        return bind(rules.act, self._workspace, np.zeros(0), NO_MASK, 0, self._stream, version=rules.version)
-
-    @cached_property
-    def _update(self) -> Callable[..., int]:
-        rules = step_rules(self.batch)
-        return bind(rules.update, self._workspace, Transitions.zeros(self.spec, 1), 0, version=rules.version)
+        self._update = bind(rules.update, self._workspace, Transitions.zeros(self.spec, 1), 0, version=rules.version)
+        return self._update
 
     @cached_property
     def _exploring(self) -> CompiledPolicy:
         """It only reads the tables, so it never needs room."""
         space, rules = Workspace.of(self.batch, True), step_rules(self.batch)
         space = space._replace(flags=space.flags._replace(learning=0))
-        return CompiledPolicy(rules.act, space, self._stream, version=rules.version)
+        return CompiledPolicy(rules.act, space, space.learner.stream, version=rules.version)

@@ -11,7 +11,7 @@ from ...bandits.live.status import Status
 from ...bandits.logs.results import LogResult
 from ...errors import unknown
 from .. import charts
-from ..parts import Chart, Section, Table, View
+from ..parts import Chart, Section, TextTable, View
 from ..style import label
 
 _MOST_ARMS = 30
@@ -44,9 +44,9 @@ class TestbedView(View[CurveSet]):
         ]
         return said + [f"Too close to tell from it: {', '.join(close)}."] * bool(close)
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         header, *rows = self.result.cells()
-        return [Table("Means over runs, with 95% intervals", header, rows)]
+        return [TextTable("Means over runs, with 95% intervals", header, rows)]
 
     def draw(self, ax: Any, measure: str = "reward") -> None:
         from ..testbed_plots import plot
@@ -80,9 +80,9 @@ class StatusView(View[Status]):
             *status.notes,
         ]
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         header, *rows = self.shown.cells()
-        tables = [Table(f"The leading {len(rows)} of {len(self.result.arms):,} arms", header, rows, goals_from=3)]
+        tables = [TextTable(f"The leading {len(rows)} of {len(self.result.arms):,} arms", header, rows, goals_from=3)]
         shown = {arm["arm"] for arm in self.shown.arms}
         differences = [
             [f"{each['arm']} − {each['minus']}", each["goal"], str(Interval(*(each[end] for end in Interval._fields)))]
@@ -91,7 +91,7 @@ class StatusView(View[Status]):
         ]
         if differences:
             caption = "Differences, with 95% intervals that hold however often one looks"
-            tables.append(Table(caption, ["arms", "goal", "difference"], differences, left=2))
+            tables.append(TextTable(caption, ["arms", "goal", "difference"], differences, left=2))
         return tables
 
     def draw(self, ax: Any, goal: str | None = None) -> None:
@@ -111,9 +111,9 @@ class LogResultView(View[LogResult]):
     def finding(self) -> list[str]:
         return self.result.sentences()
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         header, *rows = self.result.cells()
-        return [Table("Mean reward per choice", header, rows, goals_from=1)]
+        return [TextTable("Mean reward per choice", header, rows, goals_from=1)]
 
     def draw(self, ax: Any, goal: str | None = None) -> None:
         place, sources = _place_of(goal, list(self.goals)), self.result.sources()

@@ -15,7 +15,7 @@ from ...experiments.method_results import MethodResult
 from ...experiments.results import Comparison, Run
 from ...experiments.summary import tuning_tables
 from .. import charts, trade_offs
-from ..parts import Chart, Section, Table, View
+from ..parts import Chart, Section, TextTable, View
 from ..player import player
 from ..style import label, squeeze, unhappiness_axis
 from ..trade_offs import Layer
@@ -50,16 +50,18 @@ class ComparisonView(View[Comparison]):
             summary.missed_floors(self.result) + summary.discount_notes(self.result) if self.ranked else []
         )
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         return self._tuning_tables() + self._figures()
 
-    def _figures(self) -> list[Table]:
+    def _figures(self) -> list[TextTable]:
         return (
-            [Table(*table, goals_from=1) for table in summary.tables(self.result, self.ranked)] if self.ranked else []
+            [TextTable(*table, goals_from=1) for table in summary.tables(self.result, self.ranked)]
+            if self.ranked
+            else []
         )
 
-    def _tuning_tables(self) -> list[Table]:
-        return [Table(*table, goals_from=None if at else 1) for at, table in enumerate(tuning_tables(self.result))]
+    def _tuning_tables(self) -> list[TextTable]:
+        return [TextTable(*table, goals_from=None if at else 1) for at, table in enumerate(tuning_tables(self.result))]
 
     def _tuning(self) -> list[Section]:
         return [Section("Tuning", tables=self._tuning_tables())] if self.result.tuned else []
@@ -217,11 +219,11 @@ class RunView(ComparisonView):
         self.row = run.result.name if run.result else self.method
         self.settings = {"method": self.method, **self.settings}
 
-    def _figures(self) -> list[Table]:
+    def _figures(self) -> list[TextTable]:
         if not self.run.findings:
             return super()._figures()
         expected = findings_table(self.run.findings, self.run.goals)
-        return [*super()._figures(), Table(*expected, goals_from=1)]
+        return [*super()._figures(), TextTable(*expected, goals_from=1)]
 
     def finding(self) -> list[str]:
         found = self.run.findings

@@ -8,7 +8,7 @@ from ...core.explanation import Explanation
 from ...decisions.results import LEADING, Decision, Decisions, figure, listed
 from ...experiments.episode import Episode
 from .. import charts
-from ..parts import Chart, Section, Table, View
+from ..parts import Chart, Section, TextTable, View
 from ..player import player
 from ..style import MUTED, colour, label
 
@@ -29,10 +29,10 @@ class DecisionView(View[Decision]):
         losing = f"Loses most: {listed(decision.sufferers)}." if decision.sufferers else "No goal loses anything."
         return [f"{decision.method} picks {decision.action}{drawn}.", losing]
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         rows = [[action, *map(figure, losses)] for action, losses in self.result.leading()]
         caption = f"Losses of the leading {len(rows)} of {len(self.result.actions):,} actions"
-        return [Table(caption, ["action", *self.goals], rows, goals_from=1)]
+        return [TextTable(caption, ["action", *self.goals], rows, goals_from=1)]
 
     def draw(self, ax: Any) -> None:
         actions, losses = zip(*self.result.leading(), strict=True)
@@ -53,9 +53,9 @@ class DecisionsView(View[Decisions]):
         ties = (self.result.tied.sum(axis=1) > 1).sum()
         return [f"{self.result.method} decided {len(self.result):,} tables, {ties:,} of them by a draw among ties."]
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         rows = [[action, f"{count:,}"] for action, count in self.counts.items()]
-        return [Table("The actions picked most often", ["action", "tables"], rows)]
+        return [TextTable("The actions picked most often", ["action", "tables"], rows)]
 
     def draw(self, ax: Any) -> None:
         ax.bar([*map(str, self.counts)], list(self.counts.values()), color=MUTED)
@@ -68,9 +68,9 @@ class ExplanationView(View[Explanation]):
     def finding(self) -> list[str]:
         return [f"The policy {self.result.headline}."]
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         rows = [[goal, self.result.wanted(goal), figure(loss)] for goal, loss in self.result.losses.items()]
-        return [Table("Losses are in each goal's own units", ["goal", "wanted", "lost"], rows, left=2)]
+        return [TextTable("Losses are in each goal's own units", ["goal", "wanted", "lost"], rows, left=2)]
 
     def draw(self, ax: Any) -> None:
         why, places = self.result, range(len(self.result.losses))
@@ -88,12 +88,12 @@ class EpisodeView(View[Episode]):
     def finding(self) -> list[str]:
         return [self.result.headline]
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         header, *rows = self.result.cells(_MOST_ROWS)
         caption = (
             f"The first {len(rows)} of {len(self.result):,} steps" if len(self.result) > len(rows) else "Each step"
         )
-        return [Table(caption, header, rows, len(header))]
+        return [TextTable(caption, header, rows, len(header))]
 
     def draw(self, ax: Any) -> None:
         episode = self.result

@@ -8,7 +8,7 @@ from ...experiments.cells import figure
 from ...experiments.front import Front
 from ...experiments.problem import Problem
 from .. import charts, trade_offs
-from ..parts import Chart, Section, Table, View
+from ..parts import Chart, Section, TextTable, View
 from ..player import player
 from ..trade_offs import Layer
 
@@ -45,8 +45,8 @@ class FrontView(View[Front]):
         plain = f"The least unhappy single point is number {self.worst.argmin()}, at {figure(self.worst.min(), 1)}."
         return [main, plain, front.notes()[0]]
 
-    def tables(self) -> list[Table]:
-        return [Table(*self.result.cells(), goals_from=1)]
+    def tables(self) -> list[TextTable]:
+        return [TextTable(*self.result.cells(), goals_from=1)]
 
     def draw(self, ax: Any) -> None:
         front = self.result
