@@ -3,11 +3,12 @@
 Needs vowpalwabbit, mabwiser and scikit-learn. Every learner has its default settings.
 """
 
+import functools
 import sys
 import time
 
 import numpy as np
-from measuring import print_rows
+from measuring import in_turns, print_rows
 
 import townhall as th
 
@@ -117,17 +118,19 @@ def regret():
         )
 
 
-def speed(turns=7):
-    """CPU time. The learners take turns, each going on from where it was, and each one's best turn counts."""
+def speed():
+    """CPU time. The learners take turns, each going on from where it was."""
     contexts, _, rewards = simulated(np.random.default_rng(0), True)
-    steps = {name: (make(10, 10, 0), [*map(form, contexts)]) for name, (make, form) in LEARNERS.items()}
-    best, rewards = dict.fromkeys(LEARNERS, np.inf), rewards.tolist()
-    for _ in range(turns):
-        for name, (step, formed) in steps.items():
-            start = time.process_time()
-            for context, each in zip(formed, rewards, strict=True):
-                step(context, each)
-            best[name] = min(best[name], (time.process_time() - start) / ROUNDS * 1e6)
+
+    def work(step, traffic):
+        for context, each in traffic:
+            step(context, each)
+
+    works = [
+        functools.partial(work, make(10, 10, 0), list(zip(map(form, contexts), rewards.tolist(), strict=True)))
+        for make, form in LEARNERS.values()
+    ]
+    best = dict(zip(LEARNERS, in_turns(works, time.process_time) / ROUNDS * 1e6, strict=True))
     own = best.pop("ours")
     yield (
         "choose and update, 10 features, 10 arms",

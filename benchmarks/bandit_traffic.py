@@ -1,6 +1,6 @@
 """A default bandit on simulated traffic whose truth is known: `python benchmarks/bandit_traffic.py [PART ...]`.
 
-The parts are rare, drift, goals, late and answer. It takes about five minutes.
+The parts are rare, drift, goals, late and answer. It takes about two minutes.
 """
 
 import sys
@@ -75,18 +75,25 @@ def rare(seeds=100, visitors=20_000, batch=50):
     yield "500 at 0.2% leads 10 at 5%, after 100,000 choices", f"{leads} of 40", "≥ 38"
 
 
+def walking(size, explorer, step):
+    return th.testbed(explorer, drift=size, step_size=step, runs=300, steps=10_000, seed=1).summary["regret"]
+
+
+def switching(period, explorer, step, seeds=30):
+    means, lost = np.where(np.arange(10_000)[:, None] // period % 3 == np.arange(3), 0.6, 0.3), 0.0
+    for seed in range(seeds):
+        clicks = 1.0 * (np.random.default_rng(seed).random(means.shape) < means)
+        lost += (0.6 - means[np.arange(len(means)), play(th.Bandit(3, explorer, seed, step_size=step), clicks)]).sum()
+    return lost / seeds
+
+
 def drift():
-    for size in 0.003, 0.01, 0.05:
-        own, *others = (
-            th.testbed(explorer, drift=size, step_size=step, runs=300, steps=10_000, seed=1).summary["regret"]
-            for explorer, step in (
-                (th.Thompson(), 0.02),
-                (th.EpsilonGreedy(0.1), 0.1),
-                (th.Thompson(), "sample-average"),
-            )
-        )
-        peers = "≤ ε-greedy with a step of 0.1, {:,.0f}, and no step, {:,.0f}".format(*others)
-        yield f"regret with `step_size=0.02`, 10 arms drifting by {size} for 10,000 steps", f"{own:,.0f}", peers
+    settings = (th.Thompson(), 0.02), (th.EpsilonGreedy(0.1), 0.1), (th.Thompson(), "sample-average")
+    problems = [(f"10 Gaussian arms drifting by {size}", walking, size) for size in (0.003, 0.01, 0.05)]
+    for name, regret, change in *problems, ("3 arms whose best (60% against 30%) changes every 2,500", switching, 2500):
+        own, epsilon, plain = (regret(change, *each) for each in settings)
+        work = f"regret in 10,000 steps with `step_size=0.02`, {name}"
+        yield work, f"{own:,.0f}; without it {plain:,.0f}", f"≤ {epsilon:,.0f}, for ε = 0.1 and a step of 0.1"
 
 
 def goals(seeds=30, visitors=40_000):

@@ -1,8 +1,9 @@
 """Bandits against their peers: `python benchmarks/bandits.py [testbed] [live] [durable]`.
 
-Needs jax, river and mabwiser. Each time is the best of a few, after a first call that compiles.
+Needs jax, river and mabwiser. Ours and its peers take turns, and each one's best turn counts.
 """
 
+import functools
 import multiprocessing
 import sys
 import tempfile
@@ -11,6 +12,7 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+from measuring import in_turns
 from peers.testbed import jax_testbed, numpy_testbed
 
 import townhall as th
@@ -29,24 +31,15 @@ def row(*cells):
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def seconds(work, budget=0.4):
-    work()
-    times = []
-    while sum(times) < budget:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def time_testbed(name, runs, steps, arms):
     rewards = "bernoulli" if name == "thompson-beta" else "gaussian"
-    ours = seconds(lambda: th.testbed(EXPLORERS[name], arms, runs, steps, seed=0, rewards=rewards).reward)
-    peers = {}
+    works = {"ours": lambda: th.testbed(EXPLORERS[name], arms, runs, steps, seed=0, rewards=rewards).reward}
     if runs >= 100:  # NumPy pays for every step, however few the runs
-        peers["NumPy"] = seconds(numpy_testbed(name, runs, steps, arms))
+        works["NumPy"] = numpy_testbed(name, runs, steps, arms)
     if rewards == "gaussian":
-        peers["JAX"] = seconds(jax_testbed(name, runs, steps, arms))
+        works["JAX"] = jax_testbed(name, runs, steps, arms)
+    peers = dict(zip(works, in_turns(list(works.values())), strict=True))
+    ours = peers.pop("ours")
     peer, millions = min(peers, key=peers.get), runs * steps / 1e6
     row(
         f"testbed, {name}, {runs:,} runs × {steps:,} steps × {arms:,} arms",
@@ -72,16 +65,16 @@ def testbed():
     row("testbed's peak memory, 2,000 and 200,000 runs", "{:.2f} and {:.2f} MB".format(*peaks), "", "", "no growth")
 
 
-def microseconds(step, arms, rounds):
-    """For a choice and its update, on Bernoulli arms that have each had a few rewards."""
+def microseconds(steps, arms, rounds):
+    """For a choice and its update by each of `steps`, on Bernoulli arms that have each had a few rewards."""
     rng = np.random.default_rng(0)
     rates, luck = rng.random(arms).tolist(), rng.random(rounds).tolist()
 
-    def work():
+    def work(step):
         for draw in luck:
             step(rates, draw)
 
-    return seconds(work, 0.2) / rounds * 1e6
+    return in_turns([functools.partial(work, step) for step in steps], time.process_time) / rounds * 1e6
 
 
 def history(arms):
@@ -141,11 +134,8 @@ def live():
         }
         for name, (river, mabwiser) in pairs.items():
             explorer = th.Thompson() if name == "thompson" else EXPLORERS[name]
-            ours = microseconds(our_step(explorer, arms), arms, 20_000 if arms == 10 else 2000)
-            theirs = [
-                microseconds(river_step(river, arms), arms, 20_000 // arms),
-                microseconds(mabwiser_step(mabwiser, arms), arms, 4000 // arms),
-            ]
+            steps = our_step(explorer, arms), river_step(river, arms), mabwiser_step(mabwiser, arms)
+            ours, *theirs = microseconds(steps, arms, 3000 if arms == 10 else 200)
             row(
                 f"choose and update, {name}, {arms:,} arms",
                 f"{ours:.2f} µs",

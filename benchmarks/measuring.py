@@ -5,6 +5,8 @@ import subprocess
 import sys
 import time
 
+import numpy as np
+
 
 def seconds(work, *arguments, repeats=3, **options):
     """The shortest of several runs, which leaves compiling out."""
@@ -14,6 +16,17 @@ def seconds(work, *arguments, repeats=3, **options):
         work(*arguments, **options)
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def in_turns(works, clock=time.perf_counter, turns=7):
+    """The seconds of each one's best turn. The first turn compiles."""
+    best = np.full(len(works), np.inf)
+    for _ in range(turns):
+        for at, work in enumerate(works):
+            start = clock()
+            work()
+            best[at] = min(best[at], clock() - start)
+    return best
 
 
 def run_command(*arguments, **variables):

@@ -22,6 +22,7 @@ from .estimates import (
     NONZERO,
     POOLED_VARIANCE,
     SHARE,
+    TOTAL,
     VALUE,
     VARIANCE,
     WIDTH,
@@ -62,13 +63,18 @@ def plain_belief(table: np.ndarray, head: np.ndarray, arm: int, settings: Settin
 
 @compiled
 def rate_beliefs(table: np.ndarray, head: np.ndarray) -> None:
-    """For k successes in n: arcsin √((k + 3/8) / (n + 3/4)), whose variance is 1 / (4n + 2) (Anscombe 1948)."""
+    """For k successes in n: arcsin √((k + 3/8) / (n + 3/4)), whose variance is 1 / (4n + 2) (Anscombe 1948).
+
+    Where successes are rare, the 3/4 grows, so that an arm starts from the rate of all arms rather than from a half.
+    """
+    pooled = (head[TOTAL] * (head[MEAN] - head[FAILURE]) + 1) / (head[TOTAL] + 2)
+    prior_size = 3 / 8 / smaller(pooled, 1 / 2)
     for arm in range(table.shape[1]):
-        size, rate = sample_size(table, arm), head[MEAN] - head[FAILURE]
+        size, rate = sample_size(table, arm), pooled
         if size > 0:
-            rate = (size * (table[VALUE, arm] - head[FAILURE]) + 3 / 8) / (size + 3 / 4)
+            rate = (size * (table[VALUE, arm] - head[FAILURE]) + 3 / 8) / (size + prior_size)
         table[CENTRE, arm] = math.asin(math.sqrt(smaller(larger(rate, 0.0), 1.0)))
-        table[WIDTH, arm] = RATE_NARROWING / math.sqrt(4 * size + 2)
+        table[WIDTH, arm] = RATE_NARROWING / math.sqrt(4 * (size + prior_size) - 1)
 
 
 @compiled
