@@ -92,7 +92,8 @@ def test_a_world_that_contradicts_its_model_is_judged_by_real_episodes():
     # States 0 and 1 look alike. Action 0 pays in the first only, and never leaves the second.
     world = sure([[1, 2], [1, 2], [2, 2]], [[[9], [1]], [[-1], [1]], [[0], [0]]], terminal=[2], max_steps=30)
     found = taught(world, 4000, view=lambda _: 0).policy().findings
-    assert (found.bound, found.exact, found.unexplored) == (None, False, None)
+    assert (found.bound, found.exact) == (None, False)
+    assert found.achieved == pytest.approx([5], abs=1.5)  # by drawing: no deterministic policy gets over 1
     assert taught(world, 4000).policy().findings.exact
 
 
@@ -165,4 +166,4 @@ def test_an_abandoned_episode_is_no_time_limit_and_no_ending():
 def test_a_few_unlucky_episodes_do_not_discredit_a_model(episodes, discredited):
     mean, error = np.full(2, 2.5), np.full(2, 0.5 / (episodes - 1) ** 0.5)
     score = Score(mean, error, mean, error, np.zeros(0), episodes, episodes)
-    assert disagrees(score, True, np.zeros(1), np.zeros(1), np.full(1, 0.1)).tolist() == [discredited]
+    assert disagrees([(score, np.zeros(1), np.zeros(1))], True, np.full(1, 0.1)).tolist() == [discredited]

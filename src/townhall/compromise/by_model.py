@@ -1,5 +1,7 @@
 """The compromise in a learned model: reviewing it as it grows, and testing it against real episodes."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +14,7 @@ from ..core.preferences import Preferences
 from ..core.scores import Score
 from ..learners.model_based.learner import ModelBasedLearner
 from ..learners.model_based.model import Model
-from ..learners.model_based.optima import find_optima
+from ..learners.model_based.optima import find_optima, step_variances
 from ..learners.model_based.planning import Planner
 from ..learners.model_based.plans import UNKNOWN, action_type, returns_of
 from ..learners.model_based.policy import PlanPolicy
@@ -60,27 +62,29 @@ def contradicted(learner: ModelBasedLearner, model: Model, archive: Archive) -> 
     means = np.array([score.mean(model.episodic)[:-1] for score in scores.values()])
     ranges = np.maximum(np.ptp(means, axis=0), learner.units)
     assert model.evidence
-    visits, variances = model.evidence.visits, model.evidence.variances
+    visits, variances = model.evidence.visits, step_variances(planner)
     variances = np.maximum(variances, (visits * variances).sum(axis=0) / np.maximum(visits.sum(axis=0), 1))
+    alike = defaultdict(list)  # the same plan may have had several short trials
     for number, score in scores.items():
         if (use := _use(learner, planner, archive, number)) is not None:
-            error = np.sqrt(np.tensordot(use, variances).clip(0) / (score.episodes if model.episodic else score.steps))
-            if disagrees(score, model.episodic, planner.returns(use), error, ranges)[learner.spec.learning].any():
-                return True
-    return False
+            alike[use.tobytes()].append((score, planner.returns(use), np.tensordot(use, variances).clip(0)))
+    return any(disagrees(trials, model.episodic, ranges)[learner.spec.learning].any() for trials in alike.values())
 
 
-def disagrees(score: Score, episodic: bool, expected: np.ndarray, error: np.ndarray, ranges: np.ndarray) -> np.ndarray:
-    """By goal: whether `score` is further from `expected` than luck can explain.
+def disagrees(trials: Sequence[tuple[Score, np.ndarray, np.ndarray]], episodic: bool, ranges: np.ndarray) -> np.ndarray:
+    """By goal: whether the scores are, on average, further from what was expected than luck can explain.
 
-    `error` is what the model's own noise would give it. A few episodes that met no crash show none of their own.
+    Each comes with the model's mean and variance for it. A few episodes that met no crash show no variance.
     """
-    count = score.samples(episodic)
-    luck = np.maximum(
-        stdtrit(max(count - 1, 1), 1 - _FALSE_ALARM) * score.error(episodic)[:-1], -ndtri(_FALSE_ALARM) * error
-    )
-    doubt = luck + ranges * (_SLIGHT + _UNSEEN / count)
-    return np.abs(score.mean(episodic)[:-1] - expected) > doubt
+    counts, misses, lucks = np.array([score.samples(episodic) for score, _, _ in trials]), [], []
+    for count, (score, expected, variance) in zip(counts, trials, strict=True):
+        measured = stdtrit(max(count - 1, 1), 1 - _FALSE_ALARM) * score.error(episodic)[:-1]
+        modelled = -ndtri(_FALSE_ALARM) * np.sqrt(variance / (score.episodes if episodic else score.steps))
+        misses.append(score.mean(episodic)[:-1] - expected)
+        lucks.append(np.maximum(measured, modelled))
+    shares = counts / counts.sum()
+    doubt = np.sqrt(shares**2 @ np.square(lucks)) + ranges * (_SLIGHT + _UNSEEN / counts.sum())
+    return np.abs(shares @ misses) > doubt
 
 
 def _use(learner: ModelBasedLearner, planner: Planner, archive: Archive, number: int) -> np.ndarray | None:

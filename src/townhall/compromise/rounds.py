@@ -28,6 +28,7 @@ _CONSTANTS = 0.03  # of the budget, for trying constant actions
 _MOST_CONSTANTS = 16
 _FIRST_ROUND = 2_000  # steps, in a run of no set length. Each later round is a third of the steps so far.
 _LEAST_EXPLORING = 0.05  # of a round, however long such a run gets
+_DECAY = 2 / 3  # the power of the steps by which that share falls: the steps spent exploring still grow without end
 _TRIAL_TURNS, _EXPLOITING_TURNS = 4, 50
 _SAMPLES = 1_500  # batch means in a whole budget, so that even a short trial holds several
 _CANDIDATES = 2**21  # names their random streams
@@ -122,11 +123,11 @@ class Rounds(Trials):
         return [number for number, each in enumerate(self.archive.candidates) if isinstance(each.policy, Constant)]
 
     def _open_ended(self) -> tuple[float, float] | None:
-        """Past the budget or without one: a round's steps, and the share that explores, which falls as 1/√steps."""
+        """Past the budget or without one: a round's steps, and the share that explores, which falls with the steps."""
         done = self.steps - self.start
         if done < self.budget and not self.choice:
             return None
-        return max(done / 3, _FIRST_ROUND), max(min(np.sqrt(_FIRST_ROUND / 2 / max(done, 1)), 1), _LEAST_EXPLORING)
+        return max(done / 3, _FIRST_ROUND), max(min(_FIRST_ROUND / 2 / max(done, 1), 1) ** _DECAY, _LEAST_EXPLORING)
 
     def _explore(self) -> None:
         if not (self._has_model() or self.choice) and (measured := self.measurements()):

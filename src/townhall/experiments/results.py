@@ -15,7 +15,7 @@ from . import summary
 from .measure import Measure
 from .method_results import MethodResult
 from .problem import Problem
-from .tuning.results import Found
+from .tuning_results import Found
 
 CSV_HEADER = (
     *("method", "goal", "return", "return_low", "return_high", "unhappiness", "unhappiness_low", "unhappiness_high"),

@@ -8,7 +8,7 @@ import numpy as np
 from .cells import Cells, captioned, figure, interval
 from .findings_text import findings_text
 from .method_results import SCORE_STEPS, UNDETERMINED, MethodResult
-from .tuning.results import SCORE, WORST
+from .tuning_results import SCORE, WORST
 
 REFERENCES = ("random", "hand-written")
 _NEGLIGIBLE = 0.01  # a discount at an episode's end that deserves a word

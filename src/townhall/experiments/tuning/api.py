@@ -25,7 +25,7 @@ from ..method_results import MethodResult
 from ..problem import Problem
 from ..results import Run
 from ..study import Study
-from .results import Found, tuned_name
+from ..tuning_results import Found, tuned_name
 from .search import SEVERAL, Search
 
 _SEEDS_IF_COMPILED, _SEEDS = 10, 3

@@ -10,7 +10,7 @@ from ...errors import InputError, WrongType, number, unknown
 from ..jobs import RunResult
 from ..measure import Measure
 from ..problem import Problem
-from .results import OWN, SCORE, WORST, Found
+from ..tuning_results import OWN, SCORE, WORST, Found
 
 Aim = str | Callable[[dict[str, float]], float] | None
 

@@ -17,8 +17,8 @@ from ..measure import Measure
 from ..results import Comparison
 from ..scheduling import GPU_BATCH_BYTES, Progress
 from ..study import Study
+from ..tuning_results import WORST, Found, tuned_name
 from .objectives import Aim, Objective
-from .results import WORST, Found, tuned_name
 from .trials import EVERYTHING, W_ONLY, Candidates, relearned_by, try_candidates, with_strengths
 
 FEWEST_TRIALS, MOST_TRIALS = 16, 1_000_000

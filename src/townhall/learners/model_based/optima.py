@@ -49,13 +49,33 @@ def find_optima(planner: Planner) -> Optima:
             f"Goal {endless.argmax()} can collect reward for ever without ending the episode, so with gamma=1 it has "
             "no best. Use a gamma below 1, or a time limit."
         )
-    chain, gains = planner.drawing(model.uniform())
-    if model.evidence:  # the gloom that keeps plans out of unknown states would bias this
-        gains[~model.known] = gains[model.known].mean(axis=0)
+    chain, gains = _chance(planner)
     presence = planner.presence(chain)
     rounding = _ROUNDING * (np.abs(presence) @ np.abs(gains) + np.abs(best))
     doubt = np.zeros(model.goals) if model.complete else _doubt(planner, chain, gains, q, plans)
     return Optima(best, presence @ gains, rounding, doubt, plans, q)
+
+
+def step_variances(planner: Planner) -> np.ndarray:
+    """`[state, action, goal]`: of a step's reward plus the value that follows it, if chance takes over."""
+    chain, gains = _chance(planner)
+    values = [planner.solve_chain(chain, min(planner.foresight, _FARTHEST), column) for column in gains.T]
+    return np.stack([_variances(planner, goal, each) for goal, each in enumerate(values)], axis=2)
+
+
+def _chance(planner: Planner) -> tuple[csr_array, np.ndarray]:
+    model = planner.model
+    chain, gains = planner.drawing(model.uniform())
+    if model.evidence:  # the gloom that keeps plans out of unknown states would bias this
+        gains[~model.known] = gains[model.known].mean(axis=0)
+    return chain, gains
+
+
+def _variances(planner: Planner, goal: int, values: np.ndarray) -> np.ndarray:
+    model = planner.model
+    assert model.evidence
+    spread = np.maximum(model.moves @ values**2 - (model.moves @ values) ** 2, 0)
+    return model.evidence.variances[:, :, goal] + planner.foresight**2 * spread.reshape(model.usable.shape)
 
 
 def _doubt(planner: Planner, chain: csr_array, gains: np.ndarray, q: np.ndarray, own: list[Plan]) -> np.ndarray:
@@ -63,19 +83,13 @@ def _doubt(planner: Planner, chain: csr_array, gains: np.ndarray, q: np.ndarray,
     model, evidence = planner.model, planner.model.evidence
     assert evidence
     doubt = np.zeros(model.goals)
-
-    def variances(goal: int, values: np.ndarray) -> np.ndarray:
-        """Of each action's reward plus the value that follows."""
-        spread = np.maximum(model.moves @ values**2 - (model.moves @ values) ** 2, 0)
-        return evidence.variances[:, :, goal] + planner.foresight**2 * spread.reshape(model.usable.shape)
-
     for goal, plan in enumerate(own):
         visits = evidence.visits[:, :, goal]
         spare, contrasts = np.maximum(visits - 1, 0).sum(), np.count_nonzero(visits) - visits.any(axis=1).sum()
         if not (spare and contrasts):
             continue
         values = planner.solve_chain(chain, min(planner.foresight, _FARTHEST), gains[:, goal])
-        within = (visits * variances(goal, values)).sum() / spare
+        within = (visits * _variances(planner, goal, values)).sum() / spare
         by_chance = evidence.means[:, :, goal] + planner.ahead(values)
         leads = by_chance - ((visits * by_chance).sum(axis=1) / np.maximum(visits.sum(axis=1), 1))[:, None]
         # Actions may matter state by state, or alike in all states, which shows much sooner.
@@ -85,6 +99,6 @@ def _doubt(planner: Planner, chain: csr_array, gains: np.ndarray, q: np.ndarray,
             fdtrc(freedom, spare, total / freedom / within) > _FALSE_ALARM for total, freedom in tests
         ):
             shift = planner.use(plan.actions, plan.schedule) - planner.presence(chain)[:, None] * model.uniform()
-            noise = np.maximum(variances(goal, q[:, :, goal].max(axis=1)), within) / np.maximum(visits, 1)
+            noise = np.maximum(_variances(planner, goal, q[:, :, goal].max(axis=1)), within) / np.maximum(visits, 1)
             doubt[goal] = _SURE * np.sqrt((shift**2 * noise).sum())
     return doubt

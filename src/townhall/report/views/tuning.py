@@ -8,7 +8,7 @@ from ...errors import unknown
 from ...experiments.cells import interval
 from ...experiments.summary import aim_of
 from ...experiments.tuning.api import Tuning
-from ...experiments.tuning.results import WORST
+from ...experiments.tuning_results import WORST
 from .. import charts
 from ..parts import Chart, Section
 from ..style import INK, MUTED

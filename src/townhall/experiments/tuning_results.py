@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.intervals import Estimate
+from ..core.intervals import Estimate
 
 SCORE, WORST, OWN = "score", "worst-unhappiness", "your own"
 
