@@ -16,6 +16,7 @@ from ..exploring.rules import draw_share, lift_to_minimum, normalise, share_top,
 from .regression import NARROWING, NOISE, ORIGIN, REWARD, centre, predict
 
 MEANS, VARIANCES = range(2)  # the first axis of `predicted[kind, goal, arm]`; the variances are narrowed
+HOPELESS = 4.5  # erfc beyond this is below one in a billion, and slow
 
 
 @compiled
@@ -48,7 +49,7 @@ def share_by_odds(table: np.ndarray) -> None:
     for arm in range(table.shape[1]):
         gap = table[SCORE, leader] - table[SCORE, arm]
         doubt = math.sqrt(2 * (table[WIDTH, arm] + table[WIDTH, leader]))
-        chance = math.erfc(gap / doubt) / 2 if gap > 0 else 0.5
+        chance = 0.5 if gap == 0 else math.erfc(gap / doubt) / 2 if gap < HOPELESS * doubt else 0.0
         table[SHARE, arm] = chance / (1 - chance)
     normalise(table, SHARE)
 

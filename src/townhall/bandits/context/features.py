@@ -48,7 +48,14 @@ class ContextEncoder:
 
     def checked(self, context: Any) -> Any:
         """The features' values in order, as a copy that later edits by the caller cannot reach."""
-        values = context if type(context) is list else self._listed(context)
+        kind = type(context)
+        values = (
+            context
+            if kind is list
+            else context.tolist()
+            if kind is np.ndarray and context.ndim
+            else self._listed(context)
+        )
         if len(values) != self.count:
             raise InputError(f"The context has {len(values)} values, but this bandit needs {self._wanted()}.")
         if self.names:

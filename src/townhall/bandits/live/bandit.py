@@ -22,7 +22,6 @@ from .choices import Choice
 from .config import BanditConfig
 from .delays import NO_DELAY
 from .history import history
-from .kernels import NOT_DRAWN
 from .ledger import ChoiceRecord, MemoryLedger
 from .process_id import LAST_SEEN
 from .session import SharedState
@@ -31,8 +30,7 @@ from .status import Status
 
 ByGoal = Mapping[str, float | None] | Sequence[float | None] | None
 _CHANGEABLE = ("explorer", "step_size", "min_share", "priorities", "tolerances", "floors", "window", "missing")
-_NUMBERS = (float, int)
-_new_tuple = tuple.__new__
+_new_tuple = tuple.__new__  # half the time of a named tuple's own constructor
 
 
 class Bandit(SharedState):
@@ -102,22 +100,21 @@ class Bandit(SharedState):
             state, ledger = self._state, self._ledger
             if self._process and self._process != LAST_SEEN[0]:
                 self._part_from_parent()
-            if state.windowless and key is None:  # each call saved here is a tenth of the time
-                id, policy = ledger.issued + 1, state.contextual
-                if policy is None and context is None:
-                    legal = ALL if available is None else state.mask(available)
-                    draw = state.draw_one
-                    at, probability = draw(state.table, state.head, legal, state.stream) if draw else state.draw(legal)
-                    if at == NOT_DRAWN:
-                        at, probability = state.draw(legal)
-                    ledger.issued = id
-                    return _new_tuple(Choice, (state.arms[at], probability, id))
-                if policy is not None and available is None:
-                    at, probability = policy.draw(context := policy.encoder.checked(context), ALL, state.stream)
-                    ledger.issued, ledger.records[id] = id, ChoiceRecord(id, 0.0, state.arms[at], context, None)
-                    return _new_tuple(Choice, (state.arms[at], probability, id))
-            if not state.windowless:
+            # Short cuts through `choices.choose` for the commonest cases: each call saved is a tenth of the time.
+            if state.bare and context is None and key is None:
+                legal, draw = ALL if available is None else state.mask(available), state.draw_one
+                at, probability = draw(state.table, state.head, legal, state.stream) if draw else state.draw(legal)
+                if at < 0:  # overdue zeros must be added first
+                    at, probability = state.draw(legal)
+                ledger.issued = id = ledger.issued + 1
+                return _new_tuple(Choice, (state.arms[at], probability, id))
+            if state.config.window is not None:
                 self._close_windows()
+            elif (policy := state.contextual) is not None and available is None and key is None:
+                at, probability = policy.draw(context := policy.encoder.checked(context), ALL, state.stream)
+                ledger.issued = id = ledger.issued + 1
+                ledger.records[id] = ChoiceRecord(id, 0.0, state.arms[at], context, None)
+                return _new_tuple(Choice, (state.arms[at], probability, id))
             return choices.choose(state, ledger, self._now, available, context, key)
         finally:
             self._lock.release()
@@ -140,28 +137,30 @@ class Bandit(SharedState):
             self._wait_for_lock()
         try:
             state, ledger = self._state, self._ledger
-            if state.plain and isinstance(reward, _NUMBERS) and event is None and context is None:
-                try:
-                    at = state.index[arm]
-                except (KeyError, TypeError):
-                    at = None
-                if at is not None and state.low <= reward <= state.high:
-                    learn, policy = state.learn, state.contextual
-                    if policy is None:
-                        if id is not None:
-                            id = id if type(id) is int and 0 < id <= ledger.issued else ledger.known(id)
-                            if not ledger.claim(id):
-                                return False
-                        learn(state.table, state.head, at, state.sign * reward, ledger.issued - id if id else NO_DELAY)
-                        return True
-                    record = ledger.records.get(id) if type(id) is int else None
-                    if record is not None and record.arm == arm and record.available is None:
-                        del ledger.records[id]
-                        learn(state.table, state.head, at, reward := state.sign * reward, ledger.issued - id)
-                        policy.learn(0, at, record.context, ALL, reward)
-                        return True
-            elif not state.windowless:
-                self._close_windows()
+            # Short cuts through `choices.update`, for one good number without a window.
+            try:
+                usual = type(reward) in state.quick_types and event is None and context is None
+                at = state.index[arm] if usual and state.low <= (number := float(reward)) <= state.high else None
+            except (KeyError, TypeError, OverflowError):
+                at = None
+            if at is None:
+                if not state.bare:
+                    self._close_windows()
+            elif state.bare:
+                if id is not None:
+                    id = id if type(id) is int and 0 < id <= ledger.issued else ledger.known(id)
+                    if not ledger.claim(id):
+                        return False
+                learn = state.learn
+                learn(state.table, state.head, at, state.sign * number, ledger.issued - id if id else NO_DELAY)
+                return True
+            elif type(id) is int and (record := ledger.records.get(id)) and record.arm == arm and not record.available:
+                del ledger.records[id]
+                learn, policy = state.learn, state.contextual
+                assert policy is not None
+                learn(state.table, state.head, at, state.sign * number, ledger.issued - id)
+                policy.learn(0, at, record.context, ALL, state.sign * number)
+                return True
             return choices.update(state, ledger, arm, reward, id, event, context)
         finally:
             self._lock.release()

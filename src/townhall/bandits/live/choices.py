@@ -37,7 +37,7 @@ def choose(
     arm, id = state.arms[at], ledger.issued + 1
     offered = [state.arms[each] for each in np.flatnonzero(legal)] if state.contextual and len(legal) else None
     ledger.issue(ChoiceRecord(id, now, arm, context, offered), probability, key)
-    return tuple.__new__(Choice, (arm, probability, id))  # half the time of a named tuple's own constructor
+    return Choice(arm, probability, id)
 
 
 def _draw_for(key: Key, state: BanditState, ledger: Ledger, legal: np.ndarray, context: Any) -> tuple[int, float]:

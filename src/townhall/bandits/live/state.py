@@ -25,6 +25,7 @@ ALL = np.empty(0, bool)
 # Entries of `counters`: the last id whose window has closed, the last that was issued before there was a window, and
 # the number of rewards that came after their window had closed.
 CLOSED, UNWINDOWED, LATE = range(3)
+_PLAIN_NUMBERS = frozenset((float, int, bool, np.float64, np.int64, np.bool_))
 _KEPT_ENTRIES = 100_000  # arms × the masks, or mixes, that are remembered
 _LEAST_PREFERENCE = -5  # a share of 0.7% of the leader's, from which the gradient bandit can still recover
 
@@ -63,8 +64,9 @@ class BanditState:
         self._adapt = self._rules.adapt if alone else no_adapting
         self.learn = kernels.learning(self._adapt)
         self.draw_one = kernels.drawing(self._rules.shares, True) if alone else None
-        self.windowless = config.window is None
-        self.plain = self.one_goal and self.windowless  # the commonest kind, for which `Bandit` has short cuts
+        # What `Bandit` needs to know for its short cuts.
+        self.bare = config.window is None and not config.context
+        self.quick_types = _PLAIN_NUMBERS if self.one_goal and config.window is None else frozenset()
 
     def _hold(self, tables: np.ndarray, heads: np.ndarray, stream: np.ndarray) -> None:
         self.tables, self.heads, self.stream, self.table, self.head = tables, heads, stream, tables[0], heads[0]
