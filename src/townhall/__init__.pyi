@@ -1,10 +1,10 @@
 from .agent.agent import Agent as Agent
 from .agent.saving import load as load
+from .bandits.bandit import Bandit as Bandit
 from .bandits.exploring.softmax import GradientBandit as GradientBandit
 from .bandits.exploring.thompson import BetaThompson as BetaThompson
 from .bandits.exploring.thompson import Thompson as Thompson
 from .bandits.exploring.ucb import UCB1 as UCB1
-from .bandits.live.bandit import Bandit as Bandit
 from .bandits.live.choices import Choice as Choice
 from .bandits.logs.off_policy import estimate as estimate
 from .bandits.logs.replay import replay as replay

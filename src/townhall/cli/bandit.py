@@ -34,7 +34,7 @@ from .options import Floors, Json, Priorities, Seed, Tolerances, items
 from .output import print_json, say
 
 if TYPE_CHECKING:
-    from ..bandits.live.bandit import Bandit
+    from ..bandits.bandit import Bandit
     from ..bandits.logs.results import LogResult
 
 bandit = typer.Typer(help="Run a live bandit that is kept in a file.", no_args_is_help=True, rich_markup_mode=None)
@@ -68,7 +68,7 @@ def new(
     json: Json = False,
 ) -> None:
     """Make a bandit."""
-    from ..bandits.live.bandit import Bandit
+    from ..bandits.bandit import Bandit
 
     if store.exists() and store.stat().st_size:
         raise InputError(f"{store} exists already. Use another file, or `townhall bandit change` to alter it.")
@@ -241,7 +241,7 @@ def estimate(
 
 
 def _open(store: Path) -> "Bandit":
-    from ..bandits.live.bandit import Bandit
+    from ..bandits.bandit import Bandit
 
     return Bandit(store=store)
 

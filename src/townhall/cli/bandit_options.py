@@ -11,7 +11,7 @@ from .explorer_option import EXPLORER_METAVAR, parse_explorer
 from .options import goal_numbers, items, literal
 
 if TYPE_CHECKING:
-    from ..bandits.live.bandit import Bandit
+    from ..bandits.bandit import Bandit
 
 
 def names_option(help: str) -> Any:

@@ -15,7 +15,7 @@ from .regression import FEATURES, NARROWEST, NARROWING, SEEN, RidgeModels
 from .traffic import TrafficCompromise
 
 if TYPE_CHECKING:
-    from ..live.config import BanditConfig
+    from ..config import BanditConfig
 
 RECENT = 1000  # contexts that stand for the traffic: a mean over them is within about 3% of a standard deviation
 MOST_CATEGORIES = 200  # over all features: a step's time grows with the square of the number of columns

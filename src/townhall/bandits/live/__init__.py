@@ -1,1 +1,1 @@
-"""The bandit for live traffic: its settings, its state, rewards as they arrive, and what it can say."""
+"""The parts of a live bandit: its state, rewards as they arrive, and what it can say."""

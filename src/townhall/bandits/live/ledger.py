@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ...errors import UnknownName, whole
 from ..arms import Arm
-from .config import BanditConfig
+from ..config import BanditConfig
 from .rewards import Rewards
 
 Key = str | int

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError, WrongType
-from .config import LARGEST_REWARD, BanditConfig, reward_limits
+from ..config import LARGEST_REWARD, BanditConfig, reward_limits
 
 _NUMBERS = (float, int, np.bool_, numbers.Real, decimal.Decimal)
 Rewards = list[float | None]

@@ -4,11 +4,11 @@ import numpy as np
 
 from ...compromise.master import best_mix
 from ...core.preferences import Preferences
+from ..config import BanditConfig
 from ..evidence import GoalEvidence, TradeOff
 from ..exploring.estimates import COUNT, HIGHEST, LOWEST, MINIMUM, SNAPSHOT, SNAPSHOT_RANGE
 from ..exploring.thompson import Thompson
 from ..exploring.ucb import UCB1
-from .config import BanditConfig
 
 SAMPLES = 4  # the mixes that Thompson sampling averages; each takes a few milliseconds
 EVEN_SPREAD = 4.0  # UCB1 and Thompson spread √(this × arms / rewards) evenly, since a mix has no index to be hopeful of

@@ -10,13 +10,13 @@ import numpy as np
 from ...errors import InputError, WrongType, unknown
 from ...rules.streams import new_stream
 from ..arms import Arm, bounded
+from ..config import BanditConfig
 from ..context.policy import ContextualPolicy
 from ..exploring import estimates as row
 from ..exploring.registry import configure, rules_of
 from ..exploring.rules import no_adapting
 from ..exploring.softmax import GradientBandit
 from . import kernels
-from .config import BanditConfig
 from .delays import NO_DELAY
 from .rewards import RewardChecker, Rewards
 from .several_goals import mix_of_arms

@@ -1,1 +1,1 @@
-"""Logs of past decisions: starting from them, and estimating what another policy would have earned."""
+"""Estimating what another policy would have earned, from a log of past decisions."""

@@ -8,14 +8,14 @@ import numpy as np
 
 from ...core.showing import Shown
 from ...errors import InputError, number
+from ..bandit import Bandit
+from ..config import BanditConfig
 from ..context.choosing import MEANS
 from ..exploring.estimates import MEAN, VALUE
 from ..intervals import UNKNOWN, Interval, quantile
-from ..live.bandit import Bandit
 from ..live.choices import checked_contexts
-from ..live.config import BanditConfig
 from ..live.state import BanditState
-from .reading import LoggedChoices, LogReader
+from ..log_reading import LoggedChoices, LogReader
 from .results import LogResult
 from .weights import effective_size, weighted_mean, why_not
 

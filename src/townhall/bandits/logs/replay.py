@@ -9,13 +9,13 @@ import numpy as np
 from ...core.showing import Shown
 from ...rules.explorers import Explorer
 from ...rules.streams import new_stream, settle_seed
+from ..config import BanditConfig
 from ..exploring.estimates import WAITING
 from ..exploring.registry import label
 from ..intervals import UNKNOWN, Interval
 from ..live.choices import checked_contexts
-from ..live.config import BanditConfig
 from ..live.state import ALL, BanditState
-from .reading import reader_for
+from ..log_reading import reader_for
 from .results import LogResult
 from .weights import effective_size, weighted_mean, why_not
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...errors import InputError
+from ..config import BanditConfig
 from ..exploring import estimates as row
-from ..live.config import BanditConfig
 from ..live.state import BanditState, packed, unpack
 from ..live.totals import guess_unrecorded
 from .database import Database

@@ -9,8 +9,8 @@ from os import PathLike
 from typing import Any
 
 from ...errors import InputError, UnknownName, whole
+from ..config import BanditConfig
 from ..context.policy import SHARED
-from ..live.config import BanditConfig
 from ..live.ledger import Assignment, ChoiceRecord, Key
 from ..live.state import BanditState, packed, unpack
 from . import schema

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError, WrongType, number, whole
-from ..arms import Arm, names
-from ..exploring.estimates import FRACTIONAL
-from ..live.choices import checked_contexts
-from ..live.config import BanditConfig
-from ..live.state import BanditState
-from ..live.totals import set_totals
-from .reading import LogReader, reader_for
+from ..errors import InputError, WrongType, number, whole
+from .arms import Arm, names
+from .config import BanditConfig
+from .exploring.estimates import FRACTIONAL
+from .live.choices import checked_contexts
+from .live.state import BanditState
+from .live.totals import set_totals
+from .log_reading import LogReader, reader_for
 
 Start = tuple[Sequence[Arm], Callable[[BanditState], None]]
 

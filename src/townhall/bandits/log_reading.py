@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...errors import InputError, WrongType, unknown
-from ..arms import Arm, names
-from ..live.history import flattened
+from ..errors import InputError, WrongType, unknown
+from .arms import Arm, names
+from .live.history import flattened
 
 READING_OPTIONS = ("decimal", "sheet", "arms")
 
@@ -27,7 +27,7 @@ class LogReader:
     """A table's path, a data frame, a dict of columns or a bandit's history. A file's arms are text by default."""
 
     def __init__(self, log: Any, decimal: str | None = None, sheet: str | None = None, arms: Any = None) -> None:
-        from ...io.tables.reading import read_table
+        from ..io.tables.reading import read_table
 
         self.from_file = isinstance(log, str | PathLike)
         self.table: Any = read_table(log, decimal=decimal, sheet=sheet) if self.from_file else _Columns(log)
@@ -66,7 +66,7 @@ class LogReader:
 
     def _feature(self, column: str) -> list[Any]:
         """Categories if most cells are not numbers. Otherwise a stray word is an error, as in any column of numbers."""
-        from ...io.tables.numbers import is_number
+        from ..io.tables.numbers import is_number
 
         cells = self.table.texts(column)
         words = sum(isinstance(cell, str) and not (self.from_file and is_number(cell)) for cell in cells)

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from ...core.preferences import Preferences
-from ...errors import InputError, WrongType, number, per_goal, unknown, whole
-from ...rules.explorers import EpsilonGreedy, Explorer, epsilon_greedy
-from ...rules.step_sizes import Polynomial, StepSize, step_size_terms
-from ..arms import MOST_ARMS, Arm, names
-from ..exploring.registry import BUILT_IN, label, rules_of
-from ..exploring.thompson import BetaThompson, Thompson
-from ..exploring.ucb import UCB1
+from ..core.preferences import Preferences
+from ..errors import InputError, WrongType, number, per_goal, unknown, whole
+from ..rules.explorers import EpsilonGreedy, Explorer, epsilon_greedy
+from ..rules.step_sizes import Polynomial, StepSize, step_size_terms
+from .arms import MOST_ARMS, Arm, names
+from .exploring.registry import BUILT_IN, label, rules_of
+from .exploring.thompson import BetaThompson, Thompson
+from .exploring.ucb import UCB1
 
 MOST_FEATURES = 1000
 LARGEST_REWARD = 1e150  # squares of rewards must stay finite

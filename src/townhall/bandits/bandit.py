@@ -6,27 +6,27 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError, UnknownName, unknown
-from ...rules.explorers import Explorer
-from ...rules.step_sizes import StepSize
-from ...rules.streams import settle_seed
-from ..arms import Arm
-from ..context.choosing import MEANS
-from ..exploring.estimates import COMPENSATION, VALUE
-from ..exploring.registry import label
-from ..intervals import Interval
-from ..logs import starting
-from . import choices
-from .answer import in_own_units, leads, why_no_answer
-from .choices import Choice
+from ..errors import InputError, UnknownName, unknown
+from ..rules.explorers import Explorer
+from ..rules.step_sizes import StepSize
+from ..rules.streams import settle_seed
+from . import starting
+from .arms import Arm
 from .config import BanditConfig
-from .delays import NO_DELAY
-from .history import history
-from .ledger import ChoiceRecord, MemoryLedger
-from .process_id import LAST_SEEN
+from .context.choosing import MEANS
+from .exploring.estimates import COMPENSATION, VALUE
+from .exploring.registry import label
+from .intervals import Interval
+from .live import choices
+from .live.answer import in_own_units, leads, why_no_answer
+from .live.choices import Choice
+from .live.delays import NO_DELAY
+from .live.history import history
+from .live.ledger import ChoiceRecord, MemoryLedger
+from .live.process_id import LAST_SEEN
+from .live.state import ALL, BanditState
+from .live.status import Status
 from .session import SharedState
-from .state import ALL, BanditState
-from .status import Status
 
 ByGoal = Mapping[str, float | None] | Sequence[float | None] | None
 _CHANGEABLE = ("explorer", "step_size", "min_share", "priorities", "tolerances", "floors", "window", "missing")

@@ -10,16 +10,16 @@ from contextlib import contextmanager
 from os import PathLike
 from typing import Any
 
-from ...errors import InputError, WrongType, number
-from ...rules.streams import new_stream
-from ..context.policy import SHARED
-from ..storage.database import leave_inherited
-from ..storage.store import Store, close_with
-from .choices import close_windows
+from ..errors import InputError, WrongType, number
+from ..rules.streams import new_stream
 from .config import BanditConfig
-from .ledger import MemoryLedger
-from .process_id import process_id
-from .state import UNWINDOWED, BanditState, packed, unpack
+from .context.policy import SHARED
+from .live.choices import close_windows
+from .live.ledger import MemoryLedger
+from .live.process_id import process_id
+from .live.state import UNWINDOWED, BanditState, packed, unpack
+from .storage.database import leave_inherited
+from .storage.store import Store, close_with
 
 
 class SharedState:
