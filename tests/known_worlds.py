@@ -14,6 +14,8 @@ from scipy.sparse import csr_array, eye_array, hstack, kron
 import townhall as th
 
 GAMMA = 0.99
+# The weight of each step of an endless life. A smooth window averages over a cycle of any length.
+LONG_RUN = np.r_[np.zeros(200), np.hanning(1_000) / np.hanning(1_000).sum()]
 TRAITS = "rare costs", "heavy tails", "hidden state", "long delay", "offset", "masks", "deterministic", "endless"
 
 
@@ -78,10 +80,10 @@ class KnownWorld(gymnasium.Env):
     def value(self, chances_at):
         """The exact return of acting by `chances_at(step, states)[state, action]`; without episodes, per step."""
         moves, means, mass, total = self.moves, self.means, np.eye(len(self.risk))[0], 0
-        for step in range(self.limit or 1_200):
+        for step in range(self.limit or len(LONG_RUN)):
             use, states = np.zeros(self.risk.shape), np.flatnonzero(mass)
             use[states] = mass[states, None] * chances_at(step, states)
-            total += np.tensordot(use, means) * (GAMMA**step if self.limit else (step >= 360) / 840)
+            total += np.tensordot(use, means) * (GAMMA**step if self.limit else LONG_RUN[step])
             mass = use.ravel() @ moves
         return total
 
@@ -93,11 +95,11 @@ class KnownWorld(gymnasium.Env):
         """For an agent that sees the whole state."""
         moves, means = self.moves, np.where(self.allowed[:, :, None], self.means, -np.inf)
         values = [np.zeros((len(means), means.shape[2]))]
-        for _ in range(self.limit or 1_200):
+        for _ in range(self.limit or len(LONG_RUN)):
             values.append(
                 (means + (GAMMA if self.limit else 1) * (moves @ values[-1]).reshape(means.shape)).max(axis=1)
             )
-        return values[-1][0] if self.limit else (values[-1][0] - values[360][0]) / 840
+        return values[-1][0] if self.limit else LONG_RUN @ np.diff(np.array(values)[:, 0], axis=0)
 
     def least_worst(self):
         """By a linear program over how often each action is taken in each state, at each step."""

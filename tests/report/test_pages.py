@@ -94,7 +94,7 @@ def test_pictures_that_do_not_compress_keep_the_page_small(tmp_path):
         (lambda: th.compare(Corridor(), ["collective"], steps=30, eval_steps=0, curves=True), "Nothing was scored"),
         (lambda: th.compare(Corridor(), ["collective"], seeds=1, **QUICK), "Give curves=True"),
         (lambda: th.train(Corridor(), "monolithic", curves=True, **QUICK), "overall"),
-        (lambda: th.train(Corridor(["one"]), curves=True, **QUICK), "Every goal is undetermined"),
+        (lambda: th.train(Corridor(["one"]), curves=True, **QUICK), "No action makes a difference"),
         (
             lambda: th.train(Corridor(), "collective", steps=5, eval_steps=9, curves=True, best=[9, 9], random=[0, 0]),
             "Learning curves",

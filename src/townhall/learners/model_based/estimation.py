@@ -10,6 +10,7 @@ Array = np.ndarray
 
 _DRAGS_ON = 0.999  # the chance that an episode goes on in a state where nothing was tried
 _MOST_HAZARDS = 4  # states whose chance is shared: each adds a link to every action
+_BEYOND_LUCK = 2  # standard deviations by which states must differ more than noise would make them
 _OUTLYING = 5  # interquartile ranges below the median reward, from which a state counts as a hazard
 
 
@@ -61,15 +62,21 @@ def shrink(counts: Array, means: Array, spreads: Array) -> tuple[Array, Array]:
     total, groups = np.maximum(counts.sum(axis=0), 1), np.count_nonzero(counts, axis=0)
     pooled = (counts * means).sum(axis=0) / total
     within = spreads.sum(axis=0) / np.maximum(total - groups, 1)
-    excess = (counts * (means - pooled) ** 2).sum(axis=0) - (groups - 1) * within
+    excess = (counts * (means - pooled) ** 2).sum(axis=0) - _by_luck(groups - 1) * within
     between = np.maximum(excess, 0) / np.maximum(total - (counts**2).sum(axis=0) / total, 1)
     noise = within / np.maximum(counts, 1)
     # Many thin states can drown what a few well-known ones show, so those are also asked by themselves.
     squares = np.maximum((counts**2).sum(axis=0), 1)
-    between = np.maximum(between, (counts**2 * ((means - pooled) ** 2 - noise)).sum(axis=0) / squares)
+    luck = (total + _BEYOND_LUCK * np.sqrt(2 * squares)) * within
+    between = np.maximum(between, ((counts**2 * (means - pooled) ** 2).sum(axis=0) - luck) / squares)
     share = np.divide(noise, noise + between, out=np.zeros_like(noise), where=noise > 0)
     own_noise = (spreads + within) / np.maximum(counts, 1) ** 2  # with one sample's worth of the others' variance
     return means + share * (pooled - means), (1 - share) * own_noise * (counts > 0)
+
+
+def _by_luck(freedom: Array) -> Array:
+    """What a χ² statistic seldom exceeds."""
+    return freedom + _BEYOND_LUCK * np.sqrt(2 * np.maximum(freedom, 0))
 
 
 def _hazards(rewards: Array, usable: Array) -> list[int]:
