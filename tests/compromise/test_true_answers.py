@@ -13,6 +13,7 @@ from townhall.core.intervals import extremes_of, margins_of
 from townhall.core.scores import Score
 from townhall.core.statistics import Statistics, count_step
 from townhall.io.storing import json_text
+from townhall.learners.model_based.estimation import shrink
 
 QUICK = {"steps": 12_000, "eval_steps": 4_000}
 
@@ -254,3 +255,12 @@ def test_rewards_of_overridden_actions_are_not_credited_to_the_policy_on_trial()
     got = np.mean([policy.act(seen) == 0 for seen in np.linspace(0, 1, 200)])
     assert policy.findings is None or policy.findings.achieved[0] == pytest.approx(got, abs=0.1)
     assert findings(overridden=False).findings.achieved[0] == 1
+
+
+def test_known_traps_do_not_make_safe_states_look_risky_but_one_crash_does():
+    def estimates(crashes):
+        counts, means = np.full(50, 130.0), np.r_[crashes, np.zeros(50 - len(crashes))] / 130
+        return shrink(counts, means, counts * means * (1 - means))[0]
+
+    assert estimates([13, 12]).tolist() == [13 / 130, 12 / 130] + [0] * 48
+    assert estimates([1, 1]) == pytest.approx(2 / 130 / 50)

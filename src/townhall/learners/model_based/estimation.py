@@ -11,6 +11,8 @@ Array = np.ndarray
 _DRAGS_ON = 0.999  # the chance that an episode goes on in a state where nothing was tried
 _MOST_HAZARDS = 4  # states whose chance is shared: each adds a link to every action
 _BEYOND_LUCK = 2  # standard deviations by which states must differ more than noise would make them
+# A state plainly differs if its mean is four standard errors from the rest, and several events make it so.
+_APART, _SEVERAL, _SIFTINGS = 4**2, 4, 3
 _OUTLYING = 5  # interquartile ranges below the median reward, from which a state counts as a hazard
 
 
@@ -58,10 +60,26 @@ def shrink(counts: Array, means: Array, spreads: Array) -> tuple[Array, Array]:
 
     Each mean moves toward the mean of all states by the share of its variance that is noise. How far states truly
     differ comes from the method of moments (DerSimonian and Laird, 1986). `spreads` are summed squared deviations.
+    States that plainly differ stand by themselves, or a few known traps would make every safe state look risky.
     """
+    alike = counts > 0
+    for _ in range(_SIFTINGS):
+        pooled, within = _pool(counts * alike, means, spreads * alike)
+        gaps = counts * (means - pooled) ** 2
+        alike &= (gaps <= _APART * within) | (counts * gaps <= _SEVERAL * spreads) | (counts < _SEVERAL)
+    shrunk, doubts = _shrink_alike(counts * alike, means, spreads * alike)
+    return np.where(alike, shrunk, means), np.where(alike, doubts, spreads / np.maximum(counts, 1) ** 2)
+
+
+def _pool(counts: Array, means: Array, spreads: Array) -> tuple[Array, Array]:
+    """The mean over all states, and the variance within them."""
     total, groups = np.maximum(counts.sum(axis=0), 1), np.count_nonzero(counts, axis=0)
-    pooled = (counts * means).sum(axis=0) / total
-    within = spreads.sum(axis=0) / np.maximum(total - groups, 1)
+    return (counts * means).sum(axis=0) / total, spreads.sum(axis=0) / np.maximum(total - groups, 1)
+
+
+def _shrink_alike(counts: Array, means: Array, spreads: Array) -> tuple[Array, Array]:
+    total, groups = np.maximum(counts.sum(axis=0), 1), np.count_nonzero(counts, axis=0)
+    pooled, within = _pool(counts, means, spreads)
     excess = (counts * (means - pooled) ** 2).sum(axis=0) - _by_luck(groups - 1) * within
     between = np.maximum(excess, 0) / np.maximum(total - (counts**2).sum(axis=0) / total, 1)
     noise = within / np.maximum(counts, 1)
