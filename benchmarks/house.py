@@ -1,11 +1,13 @@
-"""Learning and tuning in the House Robot, against a NumPy learner and the limits of time and memory."""
+"""Learning and tuning in the House Robot: how well the actor-critic does, and the limits of time and memory."""
 
 import argparse
 import dataclasses
 import tempfile
+import time
 import types
 
 import mo_gymnasium
+import numpy as np
 from measuring import print_rows, run_command, seconds
 from peers import house as peer
 
@@ -13,6 +15,45 @@ import townhall as th
 from townhall.envs.house import HOUSE_ROBOT
 
 STEPS, SEEDS, PEER_STEPS = 1_000_000, 2, 50_000
+
+JUDGED_SEEDS, JUDGED_STEPS = range(3), 1_000_000
+# Rewards per step, by goal. They are fixed, so that no learner gains by finding a lower best. Raise one that is beaten.
+SCALES = {
+    "house-robot": {
+        "best": [0.138, 0.5, 0.5, 1.0, 0.0271, 0.177, 0.998, 0.017],
+        "random": [0.014, 0.0075, 0.132, 0.350, 0.0189, 0.080, 0.9767, 0.0046],
+    },
+    "ant-world": {"best": [0.095, 0.5, 0.22], "random": [0.0022, 0.0039, 0.0732]},
+}
+
+
+def judged(world, method, **options):
+    """By seed: the worst unhappiness, the score per 100 steps, and the processor's seconds for all of `train`."""
+    figures = []
+    for seed in JUDGED_SEEDS:
+        start = time.process_time()
+        policy = th.train(world, method, seed=seed, **options).policy
+        took = time.process_time() - start
+        fresh = th.evaluate(policy, world, eval_steps=JUDGED_STEPS, seed=100 + seed, **SCALES[world])
+        figures.append([fresh.worst, 100 * fresh.result.runs[0].score.per_step[-1], took])
+    return np.transpose(figures), policy.about["steps"]
+
+
+def quality_rows():
+    def spread(figures, digits):
+        return f"{figures.mean():.{digits}f} ({figures.min():.{digits}f} to {figures.max():.{digits}f})"
+
+    for world, method, aim, target in [
+        ("house-robot", "compromise", 0, "≤ 0.90, ≤ 60 s"),
+        ("house-robot", "monolithic", 1, "≥ 10, ≤ 15 s"),
+        ("ant-world", "compromise", 0, ""),
+        ("ant-world", "monolithic", 1, ""),
+    ]:
+        tables, _ = judged(world, method, learner="tabular")
+        ours, steps = judged(world, method)
+        work = f"{world}, `{method}`, {steps / 1e6:g} M steps: {('worst unhappiness', 'score')[aim]}"
+        figures = f"{spread(ours[aim], 2 - aim)}, {ours[2].mean():.0f} s", f"tables {spread(tables[aim], 2 - aim)}"
+        yield work, *figures, "", target
 
 
 def rate(world, method):
@@ -64,4 +105,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--slowest", action="store_true", help="also time the slowest kinds of tuning")
     slowest = parser.parse_args().slowest
-    print_rows(command_rows(slowest), learning_rows())  # commands first, while this process is small
+    print_rows(command_rows(slowest), learning_rows(), quality_rows())  # commands first, while this process is small

@@ -25,7 +25,7 @@ TAKEOVERS = PURE, WALK, STRICT
 def scores_in(world):
     """By bootstrap and row: each seed's score and worst unhappiness, and the strengths that were found."""
     common = {"seeds": SEEDS, "steps": STEPS, "eval_steps": EVAL_STEPS, "seed": 0, "tune": True, "trials": TRIALS}
-    own = th.compare(world, **common)
+    own = th.compare(world, learner="tabular", **common)  # the thesis's baseline is a Q-learner
     changed = [name for name in METHODS if name not in ("compromise", "monolithic", "random")]
     shared = th.compare(world, changed, bootstrap="shared", best=own.measure.best, random=own.measure.random, **common)
     return {

@@ -5,7 +5,8 @@ from ..core.learner import Learner
 from ..core.rewards import RewardReader
 from ..core.settings import Settings
 from ..core.spec import Spec
-from ..learners.registry import learner_class
+from ..learners.actor_critic.monolithic import Monolithic
+from ..learners.registry import ACTOR_CRITIC, learner_class
 from ..learners.tabular.learner import TabularLearner
 from ..learners.tabular.methods import ARBITRATED, LED, method_of
 from ..learners.warm_up import WarmUp, needs_warm_up
@@ -19,11 +20,13 @@ def learner_for(spec: Spec, settings: Settings, run: int = 0, warm: bool = False
         from ..compromise.learner import Compromise  # which brings SciPy
 
         return Compromise(spec, settings, run)
-    return (
-        WarmUp(spec, settings, run, _tabular)
-        if not warm and needs_warm_up(spec, settings)
-        else _tabular(spec, settings, run)
-    )
+    warming = not warm and needs_warm_up(spec, settings)
+    return WarmUp(spec, settings, run, _own_learner) if warming else _own_learner(spec, settings, run)
+
+
+def learns_in_tables(settings: Settings) -> bool:
+    """Every method does but the compromise, and `monolithic` with the actor-critic."""
+    return settings.method != "compromise" and (settings.method, settings.learner) != ("monolithic", ACTOR_CRITIC)
 
 
 def check_method(goals: Goals, actions: int, settings: Settings) -> None:
@@ -44,5 +47,5 @@ def reward_reader(goals: Goals, settings: Settings) -> RewardReader:
     return RewardReader(goals, settings.score, idle if method.family == ARBITRATED and not method.sole else ())
 
 
-def _tabular(spec: Spec, settings: Settings, run: int, observations_recur: bool = True) -> Learner:
-    return TabularLearner(spec, settings, run)
+def _own_learner(spec: Spec, settings: Settings, run: int, observations_recur: bool = True) -> Learner:
+    return (TabularLearner if learns_in_tables(settings) else Monolithic)(spec, settings, run)

@@ -31,13 +31,13 @@ def focus_on(archive: Archive, measured: Measurements, leaning: np.ndarray) -> F
     prices = next((prices for prices in mix.prices if prices.any()), balanced_weights(measured.scale))
     weights = [_request(each, measured) for each in (balanced_weights(measured.scale), leaning / units, prices)]
     served = measured.numbers[np.r_[np.flatnonzero(mix.shares), measured.optima]]
-    return Focus(units, np.array(weights), [archive.policy(number) for number in served])
+    return Focus(units, np.array(weights), [archive.policy(number) for number in served], measured.scale)
 
 
 def enter_responses(
     learner: Learner, archive: Archive, measured: Measurements, leaning: np.ndarray, round: int
 ) -> list[int]:
-    """One round of column generation. Returns the new candidates: those of `focus_on`, and then each goal's own."""
+    """One round of column generation. Returns the new candidates: those of `focus_on`, and then the rest."""
     entered = []
 
     def respond(weights: np.ndarray) -> Measured:
@@ -47,7 +47,8 @@ def enter_responses(
     if len(leaning) > 1:
         columns = [*map(Measured, measured.hoped(0))]
         generate_columns(respond, columns, _with_every_goal(measured), 0.0, [leaning / measured.units])
-    return entered + [archive.enter(learner.best_response(alone), round) for alone in np.diag(1 / measured.units)]
+    others = [*map(learner.best_response, np.diag(1 / measured.units)), *learner.proposals()]
+    return entered + [archive.enter(policy, round) for policy in others]
 
 
 def leaned(leaning: np.ndarray, returns: np.ndarray, scale: Scale) -> np.ndarray:
@@ -60,7 +61,8 @@ def leaned(leaning: np.ndarray, returns: np.ndarray, scale: Scale) -> np.ndarray
 
 def worth_keeping(measured: Measurements) -> list[int]:
     mixed = np.flatnonzero(measured.mix().shares + measured.mix(HOPEFUL).shares)
-    return measured.numbers[np.r_[mixed, measured.optima, measured.ranking()[:2]]].tolist()
+    leaders = np.r_[measured.ranking()[:2], measured.scale.ranking(measured.returns)[:2]]  # deterministic, and any
+    return measured.numbers[np.r_[mixed, measured.optima, leaders]].tolist()
 
 
 def stepwise_candidate(archive: Archive, measured: Measurements) -> Mixture | None:

@@ -31,6 +31,7 @@ _LEAST_EXPLORING = 0.05  # of a round, however long such a run gets
 _DECAY = 2 / 3  # the power of the steps by which that share falls: the steps spent exploring still grow without end
 _TRIAL_TURNS, _EXPLOITING_TURNS = 4, 50
 _SAMPLES = 1_500  # batch means in a whole budget, so that even a short trial holds several
+_LIVES_IN_A_SAMPLE = 4  # at most. Steps of one life share its layout, so only longer samples are independent.
 _CANDIDATES = 2**21  # names their random streams
 
 OPENING, TRYING, EXPLORING, RACING, JUDGING = range(5)
@@ -54,7 +55,8 @@ class Rounds(Trials):
         self.preferences = self.settings.preferences(spec.goals)
         self.given = self.settings.given(spec.goals)
         self.start, self.budget = self.steps, steps - self.steps if self.steps < _RACE_END * steps else 0
-        batch = 1 << int(np.clip(np.log2((self.budget or 25 * _FIRST_ROUND) / _SAMPLES), 1, np.log2(BATCH)))
+        longest = _LIVES_IN_A_SAMPLE * spec.life or BATCH
+        batch = 1 << int(np.clip(np.log2((self.budget or 25 * _FIRST_ROUND) / _SAMPLES), 1, np.log2(longest)))
         self.archive = Archive(spec, batch, (self.seed, self.run, _CANDIDATES, self.steps))
         self.phase, self.round, self.solved_at, self.model_failed = OPENING, 0, 0, False
         self.leaning, self.leaned = self.preferences.priorities / self.preferences.priorities.sum(), CHANCE
@@ -178,7 +180,7 @@ class Rounds(Trials):
             share *= _FEW_TRIALS if vast else _SHARPENING
         elif measured := self.measurements():
             new = by_episodes.enter_responses(self.learner, self.archive, measured, self.leaning, self.round)
-            self.leaned, share = new[1] if len(new) > len(self.leaning) + 1 else CHANCE, share * _TRIALS
+            self.leaned, share = new[1] if len(self.leaning) > 1 else CHANCE, share * _TRIALS
         else:
             new, share = [CHANCE], share * _TRIALS
         quotas = dict.fromkeys(new, steps * share / max(len(new), 1))

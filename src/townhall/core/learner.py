@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..jit.binding import Rebinds
 from ..rules.streams import LEARNER_STREAM, run_streams
 from .policy import CompiledPolicy, Policy
+from .scale import Scale
 from .settings import Settings
 from .spec import Spec
 from .transitions import Transitions
@@ -21,6 +22,7 @@ class Focus(NamedTuple):
     units: np.ndarray  # [goal]: best − random, as far as that is known
     weights: np.ndarray  # [request, goal], per unit of reward. Each goal's own optimum is asked for as well.
     policies: Sequence[Policy] = ()  # that have served best so far
+    scale: Scale | None = None  # by which they were judged
 
 
 class Learner(Rebinds):
@@ -54,6 +56,10 @@ class Learner(Rebinds):
 
     def focus(self, focus: Focus) -> None:
         """Hear which weights will be asked for next."""
+
+    def proposals(self) -> Sequence[Policy]:
+        """Policies that the compromise should try in this round, besides the best responses that it asks for."""
+        return []
 
     def end_episode(self) -> None:
         """The episode is over: the last transition said so, or it was given up."""

@@ -34,6 +34,7 @@ class Spec:
     episodic: bool = False  # whether the world is known to have episodes
     scored: bool = False  # whether it has an overall score
     masked: bool = False  # whether it is known to forbid actions
+    life: int = 0  # steps after which a world without episodes is truncated and drawn anew while learning; 0 for never
 
     @classmethod
     def of(cls, layout: Layout, actions: Actions, gamma: float, **known: Any) -> "Spec":

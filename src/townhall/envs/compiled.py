@@ -1,7 +1,9 @@
 """What a world must give to run wholly in compiled code."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,11 +41,12 @@ class CompiledWorld:
     terminates: bool = False
     max_steps: int | None = None  # the time limit of an episode
     gamma: float = 0.99  # the discount to use unless another is asked for
-    steps: int = 200_000  # likewise, the length of learning
+    steps: int | None = None  # likewise, the length of learning; by default it suits the learner
     mask: Callable[..., None] = field(default=no_mask)
     controller: Callable[..., int] | None = None
     render: Callable[..., np.ndarray] | None = None
     action_names: Sequence[str] = ()
+    one_life: bool = False  # never start it afresh, although it has no episodes and `reset` draws at random
 
     def __post_init__(self) -> None:
         whole("actions", self.actions, 1)
@@ -63,6 +66,17 @@ class CompiledWorld:
     @property
     def episodic(self) -> bool:
         return self.terminates or self.max_steps is not None
+
+    @cached_property
+    def has_layouts(self) -> bool:
+        # Whether it has no episodes and `reset` draws at random, so that one life may be unlike another.
+        if self.episodic or self.one_life:
+            return False
+        stream = np.zeros(1, np.uint64)
+        # Python is quicker here than compiling. A faulty rule is left for the compiled loop to explain.
+        with np.errstate(over="ignore"), suppress(Exception):
+            self.reset(self.constants, np.zeros(self.state_size, np.int32), stream)
+        return bool(stream[0])
 
     @property
     def state_size(self) -> int:

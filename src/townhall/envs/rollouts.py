@@ -20,6 +20,7 @@ from .faults import BAD_ACTION, BAD_OBSERVATION, BAD_REWARD, GOING, NO_LEGAL_ACT
 Rule = Callable[..., Any]
 _MOST_CELLS = 100_000  # in the transitions of one stretch, which so stay in the cache
 _MOST_BINDINGS = 64
+LIFE = 2**11  # steps in one layout while learning: long beside a walk across it, and short enough to meet thousands
 WHOLE_STATE = (
     None,
 )  # in place of a rule's parameters: the world's constants, its whole state and its number of actions
@@ -50,7 +51,11 @@ class Simulation(NamedTuple):
 
 
 class CompiledRollout:
-    """Episodes are cut after `max_steps`. `stream` is the world's. A `counter` is shown every transition."""
+    """Episodes are cut after `max_steps`. `stream` is the world's. A `counter` is shown every transition.
+
+    A world without episodes is drawn anew every `spec.life` steps, if that is set. The actor is shown a truncation, so
+    that it does not learn across the gap, but no episode ends and its age runs on.
+    """
 
     resumable, longest = True, 0
 
@@ -59,6 +64,7 @@ class CompiledRollout:
     ) -> None:
         self.world, self.actor, self.steps, self.episodes = world, actor, 0, 0
         self.counter: Counter | None = None
+        self.life = spec.life
         masked = world.mask is not no_mask
         cells = 2 * (spec.width + spec.actions.count * masked) + len(spec.goals)
         self.simulation = Simulation(
@@ -82,9 +88,9 @@ class CompiledRollout:
 
     def advance(self, until: int, end: int, watch: Watch | None) -> None:
         """One stretch, as long as the actor asks for. Stopping for `until` would change what is learned."""
-        how, room = self.actor.compiled(self.age), self.simulation.steps
+        how, room = self.actor.compiled(self.steps if self.life else self.age), self.simulation.steps
         assert how
-        most = min(end - self.steps, room.steps)
+        most = min(end - self.steps, room.steps, self.life - self.age % self.life if self.life else end)
         least = min(how.steps, most)
         self._take(how, least, most if self.world.episodic else least, watch)
 
@@ -97,10 +103,13 @@ class CompiledRollout:
         if taken < 0:
             raise fault_in(self.world, self.simulation.state, taken)
         transitions = self.simulation.steps.rows(slice(taken))
-        self.actor.update(transitions)
         if self.counter:
             self.counter.count(transitions)
-        if not self.age:
+        life_ends = bool(self.life and self.age >= self.life)
+        if life_ends:
+            transitions.truncated[-1], self.simulation.age[0] = True, 0
+        self.actor.update(transitions)
+        if not (self.age or life_ends):
             self.episodes += 1  # or more, but only whether there are any matters
             self.actor.end_episode()
         self.steps += taken

@@ -23,6 +23,7 @@ from ..core.settings import (
 )
 from ..core.showing import recorded
 from ..errors import InputError, WrongType
+from ..learners.registry import ACTOR_CRITIC
 from ..learners.tabular.methods import METHODS, method_of
 from ..rules.arbiters import Arbiter
 from .jobs import RunResult
@@ -53,7 +54,8 @@ def train(world: Any, method: str | Arbiter = "compromise", **options: Any) -> R
     settings, name = Settings(method, **options), method_of(method).name
     if method == "compromise" and settings.strengths is not None:
         raise InputError("The compromise needs no strengths, and would ignore them. To favour a goal, give priorities.")
-    if method != "compromise" and settings.learner is not None:
+    either = method == "monolithic" and settings.learner in ("tabular", ACTOR_CRITIC)
+    if method != "compromise" and settings.learner is not None and not either:
         raise InputError(f"A learner serves the compromise, and {name} learns in tables of its own. Leave learner out.")
     with (
         Problem.of(world, settings) as problem,

@@ -166,6 +166,7 @@ def front(world: Any, *, reference: Any = None, **options: Any) -> Front:
     began, given = time.perf_counter(), Settings(**options)
     with Problem.of(world, given) as problem:
         study = Study(problem, problem.settle(given), 1, Scheduler.of(given))
+        study.suit(["compromise"], given)
         corner, job = np.array(given_figures("reference", reference, problem.names)), study.job("compromise")
         [points] = study.scheduler.map(_find_points, [replace(job, settings=replace(job.settings, eval_steps=0))])
     settings, signs = replace(study.settings, lottery=False), problem.signs

@@ -20,6 +20,7 @@ from ..envs.as_gymnasium import CompiledEnv
 from ..envs.compiled import CompiledWorld, no_mask
 from ..envs.environment import Environment
 from ..envs.opening import open_world
+from ..envs.rollouts import LIFE
 from ..envs.table import TableWorld
 from ..errors import InputError, WrongType, unknown
 
@@ -58,7 +59,8 @@ class Problem:
         )
         goals, actions = _with_own_views(place, goals), Actions(place.actions).named(place.action_names)
         rewarded = any(goal.reward is not None for goal in goals)
-        problem = cls(place.name, place, goals, actions, None if rewarded else table, place.gamma, place.steps)
+        table, steps = None if rewarded else table, place.steps or _STEPS
+        problem = cls(place.name, place, goals, actions, table, place.gamma, steps)
         needs_python = rewarded or settings.score is not None or any(callable(g.view) or g.values for g in goals)
         return problem.in_python() if needs_python else problem
 
@@ -80,6 +82,11 @@ class Problem:
     @property
     def compiled(self) -> CompiledWorld | None:
         return self.world if isinstance(self.world, CompiledWorld) else None
+
+    @property
+    def life(self) -> int:
+        """As in `Spec`. A table is measured exactly, whatever state it starts in."""
+        return LIFE if self.compiled and not self.table and self.compiled.has_layouts else 0
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -128,6 +135,8 @@ class Problem:
                 "sizes": tuple(world.senses.values()),
                 "episodic": world.episodic,
                 "masked": world.mask is not no_mask,
+                "declared_states": self.table.states if self.table else 0,
+                "life": self.life,
             }
         else:
             layout = Layout(goals, (), {}) if blind else Layout.of(goals, self.example, world.observation_space)

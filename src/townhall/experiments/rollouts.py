@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..agent.driver import Driver
-from ..agent.methods import learner_for, reward_reader
+from ..agent.methods import learner_for, learns_in_tables, reward_reader
 from ..agent.saving import learner_from, learner_state
 from ..core.layout import Layout
 from ..core.progress import Watch
@@ -50,7 +50,7 @@ class Rollout(Protocol):
 
 
 def runs_in_batches(problem: Problem, settings: Settings) -> bool:
-    return bool(problem.compiled) and settings.method != "compromise"
+    return bool(problem.compiled) and learns_in_tables(settings)
 
 
 def new_batch(problem: Problem, settings: Settings, runs: Sequence[int], blind: bool = False) -> Batch:

@@ -13,7 +13,7 @@ from ..core.scores import Score
 from ..core.scoring import Evaluation
 from ..core.settings import Settings
 from ..core.spec import Spec
-from ..core.statistics import horizon_of
+from ..core.statistics import BATCH, horizon_of
 from ..envs.rollouts import HandWritten
 from ..learners.tabular.batch import Batch
 from ..learners.tabular.policy import TabularPolicy
@@ -25,6 +25,7 @@ from .rollouts import NEVER, batch_rollout, new_batch, rollout_of, run_to
 # the longest that was seen while learning. Later ones are cut sooner, once what is left of them counts for nothing.
 _ENDLESS, _OUTLASTS = 10_000, 10
 _NOTHING_LEFT, _SHORTEST_CUT, _LONGEST_CUT = 1e-5, 100, 100_000
+_LIVES, _FEWEST_LIVES = 200, 4  # lives are as long as they can be, while enough layouts are met for an interval
 _MEMBER = 2**22  # names the streams of a lottery's members
 
 
@@ -45,19 +46,19 @@ def score_policy(
         batch = policy.batch.copy(tables=False)
         batch.seed, batch.runs = settings.seed, (run,)
         return score_batch(problem, settings, batch, "general", watch, *purpose)[0]
-    episodic, evaluation = (
-        spec.episodic or problem.world.max_steps is not None,
-        Evaluation(policy.fork(settings.seed, run, *purpose)),
-    )
+    episodic = spec.episodic or problem.world.max_steps is not None
+    life = 0 if episodic or not (spec.sizes and policy.fork().compiled()) else _life(problem, steps)
+    evaluation = Evaluation(policy.fork(settings.seed, run, *purpose), life or BATCH)
     cuts = (
         _cuts(problem, spec, policy.about.get("longest_episode", 0))
         if episodic and not problem.world.max_steps
         else (NEVER, NEVER)
     )
     stream = settings.seed, run, SCORING_WORLD_STREAM, *purpose
-    rollout = rollout_of(problem, spec, evaluation, RewardReader(problem.goals, settings.score), stream, cuts)
+    rewards = RewardReader(problem.goals, settings.score)
+    rollout = rollout_of(problem, replace(spec, life=life), evaluation, rewards, stream, cuts)
     run_to(rollout, steps, watch, finish_episode=episodic)
-    return evaluation.score().in_own_units(problem.signs)
+    return _without_lives(evaluation.score().in_own_units(problem.signs), life)
 
 
 def score_batch(
@@ -65,9 +66,10 @@ def score_batch(
 ) -> list[Score]:
     """Each run's, leaving `batch` as it is."""
     rollout = batch_rollout(problem, batch.copy(tables=False), loop)
-    rollout.begin_scoring(_cuts(problem, batch.spec, 0)[0], *purpose)
+    life = _life(problem, settings.eval_steps or 0)
+    rollout.begin_scoring(_cuts(problem, batch.spec, 0)[0], life, *purpose)
     rollout.run(settings.eval_steps or 0, watch, finish_episode=True)
-    return rollout.take_scores()
+    return [_without_lives(score, life) for score in rollout.take_scores()]
 
 
 def score_chance(
@@ -85,6 +87,18 @@ def score_hand_written(problem: Problem, settings: Settings, runs: Sequence[int]
     """Of a compiled world's own controller."""
     controller = HandWritten(problem.spec(settings, blind=True), {"world": problem.world})
     return [score_policy(problem, settings, controller, run) for run in runs]
+
+
+def _life(problem: Problem, steps: int) -> int:
+    """The steps to score in each layout, which make one sample; 0 for a single life. A power of two."""
+    if not problem.life or steps < _FEWEST_LIVES * problem.life:
+        return 0
+    return max(1 << (steps // _LIVES).bit_length() >> 1, problem.life)
+
+
+def _without_lives(score: Score, life: int) -> Score:
+    """The end of a life was counted as that of an episode, but is none."""
+    return replace(score, episodes=0) if life and score.episodes <= score.steps // life else score
 
 
 def _cuts(problem: Problem, spec: Spec, longest: int) -> tuple[int, int]:

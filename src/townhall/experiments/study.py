@@ -13,11 +13,13 @@ from ..agent.methods import check_method
 from ..core.policy import Policy
 from ..core.settings import MOST_STEPS, Settings
 from ..errors import whole
+from ..learners.tabular.methods import method_of
 from .folders import Folder
 from .identity import identity_of, trace_of
 from .jobs import Job, RunResult
 from .measure import measure_of
 from .method_results import MethodResult
+from .own_defaults import own_defaults
 from .problem import Problem
 from .results import Comparison
 from .scheduling import Scheduler
@@ -29,6 +31,7 @@ MOST_SEEDS = 1_000_000
 _SCORING_IF_COMPILED, _SCORING_OF_MANY, _SCORING_OF_ONE = 50_000, 5_000, 20_000
 _CHANCE_FACTOR, _MANY_SEEDS = 4, 10  # every figure is measured against chance, so few seeds give it more episodes
 _BEST_FINDERS = 3
+_LEFT_OPEN, _SUITED = "what was left to the defaults", ("steps", "eval_steps")
 
 
 @dataclass
@@ -39,6 +42,7 @@ class Study:
     settings: Settings
     seeds: int
     scheduler: Scheduler = field(default_factory=Scheduler)
+    own: dict[str, dict[str, Any]] = field(default_factory=dict)  # by method: the options that it does not share
 
     def __post_init__(self) -> None:
         self.began, self.runs = time.perf_counter(), tuple(range(whole("seeds", self.seeds, 1, MOST_SEEDS)))
@@ -55,8 +59,20 @@ class Study:
         """With its output folder, if it has one. `details` are whatever else the results depend on."""
         study = cls(problem, problem.settle(given, many_runs), seeds, Scheduler.of(given))
         folder = None if given.out is None else study._open_folder(given, details)
+        if not folder or _LEFT_OPEN in folder.study:  # one of version 1 goes on in the tables that it began with
+            study.suit(details.get("methods", ()), given, many_runs)
         with closing(folder) if folder else nullcontext():
             yield study
+
+    def suit(self, methods: Sequence[Any], given: Settings, many_runs: bool = False) -> None:
+        """Give each method the defaults of its learner. The steps of a method that is alone become the study's."""
+        for method in methods:
+            if own := own_defaults(self.problem, replace(self.settings, method=method), given, many_runs):
+                self.own[method] = own
+        if len(methods) == 1 and "steps" in self.own.get(method_of(methods[0]).name, {}):
+            self.settings = replace(self.settings, steps=self.own[methods[0]].pop("steps"))
+            self.eval_steps = self.usual_eval_steps if given.eval_steps is None else self.eval_steps
+            self.settings = replace(self.settings, eval_steps=self.eval_steps)
 
     @property
     def usual_eval_steps(self) -> int:
@@ -81,7 +97,10 @@ class Study:
 
     def job(self, method: Any, among: int = 1, **options: Any) -> Job:
         """`among` is the number of methods in the study. One that cannot work here is refused before any has run."""
-        problem, settings = self.problem, replace(self.settings, method=method)
+        problem, settings = (
+            self.problem,
+            replace(self.settings, method=method, **self.own.get(method_of(method).name, {})),
+        )
         check_method(problem.goals, problem.actions.count, settings)
         return Job(
             problem,
@@ -115,6 +134,8 @@ class Study:
         every = [result for results in (*learned.values(), others) for result in results]
         if learner := next((result.learner for result in every if result.learner), None):
             described["learner"] = learner
+        if own_steps := {name: own["steps"] for name, own in self.own.items() if "steps" in own}:
+            described["own_steps"] = own_steps
         measure, results, rows = None, {}, dict(learned)
         if steps:
             episodic = any(result.episodic or (result.score and result.score.episodes) for result in every)
@@ -140,6 +161,7 @@ class Study:
     def _open_folder(self, given: Settings, details: Mapping[str, Any]) -> Folder:
         problem = self.problem
         identity = identity_of(problem, self.settings, seeds=len(self.runs), **details)
+        identity[_LEFT_OPEN] = [name for name in _SUITED if problem.compiled and getattr(given, name) is None]
         trace = None if problem.compiled else functools.partial(trace_of, problem, self.settings)
         folder = Folder(
             given.out, identity, None if given.seed is None else self.settings.seed, self.scheduler.cores, trace

@@ -184,9 +184,9 @@ def comparison_text(comparison: Any, expected: Sequence[str] = ()) -> str:
     """`expected` comes before the scores, but after any word that they belie it."""
     settings = comparison.settings
     seeds = f"{settings['seeds']} seeds × " if settings["seeds"] > 1 else ""
-    title = (
-        f"{comparison.world}: {seeds}{settings['steps']:,} steps, gamma {settings['gamma']}, seed {settings['seed']}"
-    )
+    own = ", ".join(f"{steps:,} for {name}" for name, steps in settings.get("own_steps", {}).items())
+    steps = f"{settings['steps']:,} steps" + f" ({own})" * bool(own)
+    title = f"{comparison.world}: {seeds}{steps}, gamma {settings['gamma']}, seed {settings['seed']}"
     title += f", {settings['learner']} learner" if "learner" in settings else ""
     tuning = [captioned(table) for table in tuning_tables(comparison)]
     if comparison.measure is None:

@@ -13,8 +13,10 @@ from ..core.settings import Settings
 from ..core.spec import Spec
 from ..errors import InputError, WrongType, unknown
 
+ACTOR_CRITIC = "actor-critic"
 # Each is imported when first used. A built-in learner's policies have its name as their kind.
 LEARNERS = {
+    ACTOR_CRITIC: "townhall.learners.actor_critic.learner:ActorCritic",
     "model-based": "townhall.learners.model_based.learner:ModelBasedLearner",
     "tabular": "townhall.learners.tabular.weighted:WeightedQ",
 }
@@ -41,12 +43,13 @@ def name_of(learner: Learner | type[Learner]) -> str:
 def suitable_learner(spec: Spec, observations_recur: bool) -> str:
     """A model where states can be counted, unless there are many and the goals' own views are the way to cope."""
     layout = spec.layout
+    if spec.sizes is not None:  # a compiled world, whose steps are nearly free; only a table declares its states
+        return "tabular" if spec.declared_states else ACTOR_CRITIC
     countable = observations_recur and (spec.grid[:, SCALE] == 1).all() and spec.tilings == 1
     alike = not spec.supplied and len(set(spec.gammas.tolist())) == 1
     many = not layout.own or spec.declared_states > FEW_STATES
     narrowed = many and all(view != layout.whole for view in layout.views)
-    compiled = spec.sizes is not None  # its steps are nearly free, and Python between them would not be
-    return "model-based" if countable and alike and not narrowed and not compiled else "tabular"
+    return "model-based" if countable and alike and not narrowed else "tabular"
 
 
 def new_learner(spec: Spec, settings: Settings, run: int, observations_recur: bool = True) -> Learner:

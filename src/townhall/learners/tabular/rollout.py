@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.progress import Watch
 from ...core.scores import Score
-from ...core.statistics import Statistics, statistics_of
+from ...core.statistics import BATCH, Statistics, statistics_of
 from ...envs.compiled import CompiledWorld
 from ...envs.faults import DONE, FULL, GOING, fault_in
 from ...io.archives import fill
@@ -59,12 +59,16 @@ class BatchRollout:
                 self.batch.grow()
                 statuses[statuses == FULL] = GOING
 
-    def begin_scoring(self, horizon: int, *purpose: int) -> None:
-        """Freeze, and start afresh with streams that learning never used. Episodes are cut at `horizon` steps."""
+    def begin_scoring(self, horizon: int, life: int = 0, *purpose: int) -> None:
+        """Freeze, and start afresh with streams that learning never used. Episodes are cut at `horizon` steps.
+
+        Unless `life` is 0, a world without episodes is drawn anew after so many steps, which are one sample.
+        """
         self.batch.freeze(*purpose)
         self.worlds.statistics.drop_episode()
         self.worlds.statistics.clear()
-        cut = self.world.max_steps or (horizon if self.world.episodic else 2**62)
+        cut = self.world.max_steps or (horizon if self.world.episodic else life or 2**62)
+        self.worlds.statistics.counts["batch"] = life or BATCH
         self.worlds = self.worlds._replace(max_steps=cut, streams=self.batch.streams(SCORING_WORLD_STREAM, *purpose))
 
     def take_scores(self) -> list[Score]:

@@ -52,7 +52,7 @@ class WeightedQ(Learner):
 
     def update(self, transitions: Transitions) -> None:
         ended, steps = transitions.terminated[-1] or transitions.truncated[-1], len(transitions.action)
-        self.episodic |= bool(ended)
+        self.episodic |= bool(ended) and not self.spec.life
         if not self.episodic:
             rate = max(1 - (1 - _CENTRING) ** steps, steps / (self.steps + steps))
             self.usual += rate * self.spec.learning * (transitions.reward.sum(axis=0) / steps - self.usual)

@@ -136,7 +136,7 @@ class ComparisonView(View[Comparison]):
         )
         charts.scale_unhappiness(ax, "y", span)
         charts.count_steps(ax)
-        ax.set_xlim(0, self.settings["steps"])
+        ax.set_xlim(0, max(self.settings["steps"], curve[0][-1]))
 
     def _draw_curves(self, ax: Any, each: MethodResult) -> None:
         if (curve := self._curve(each)) is None:

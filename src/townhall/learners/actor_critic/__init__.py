@@ -1,0 +1,1 @@
+"""A linear actor-critic in compiled code, for worlds whose steps are nearly free."""
