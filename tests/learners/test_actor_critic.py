@@ -11,7 +11,7 @@ from townhall.experiments.problem import Problem
 from townhall.experiments.study import Study
 from townhall.learners.actor_critic import learner as actor_critic
 
-DISH, PICK, CORRIDOR, TASTE = range(4)
+DISH, PICK, CORRIDOR, DECOY, TASTE = range(5)
 
 
 def reset(constants, state, stream):
@@ -34,6 +34,10 @@ def step(constants, state, action, rewards, stream):
     elif kind == CORRIDOR:  # Sutton and Barto's example 13.1: three cells that look alike, of which one is reversed
         state[-1] = max(state[-1] + (1 if (action == 1) != (state[-1] == 1) else -1), 0)
         rewards[0] = rewards[1] = -unit
+    elif kind == DECOY:  # the first action ends it for 1, and the second walks toward 10
+        state[0] = min(state[0] + (action == 2) - (action == 1), sizes[0] - 1)
+        rewards[0] = rewards[2] = 10 * (state[0] == 0) + (action == 0)
+        return rewards[0] > 0
     else:  # the layout decides what the first goal is paid, for the whole life
         rewards[0], rewards[1] = state[-1] * (action == 0), action == 1
     rewards[2] = rewards[0]
@@ -75,6 +79,14 @@ def test_it_finds_the_best_policy_where_only_drawing_gets_out(unit, factor, monk
     monkeypatch.setattr(actor_critic, "RATES", rates._replace(actor=rates.actor * factor, critic=rates.critic * factor))
     right = chances(train(corridor(unit), "monolithic", 300_000, eval_steps=0).policy)[1]
     assert right == pytest.approx(2 - np.sqrt(2), abs=0.05)
+
+
+@pytest.mark.parametrize(("curious", "found"), [(True, 10 * 0.99**10), (False, 1)])
+def test_it_looks_beyond_the_first_reward_that_it_finds(curious, found, monkeypatch):
+    monkeypatch.setattr(actor_critic, "RATES", actor_critic.RATES._replace(bonus=actor_critic.RATES.bonus * curious))
+    place = world(DECOY, sizes=(12,), terminates=True, max_steps=100)
+    run = train(place, "monolithic", 100_000, eval_steps=2000, best=[10, 0])
+    assert run.result.returns.mean[0] == pytest.approx(found, rel=0.05)
 
 
 def test_the_compromise_shares_evenly_and_names_its_learner():
@@ -132,6 +144,14 @@ def test_learning_and_scoring_meet_many_layouts():
     assert run.comparison.measure.random[0] == pytest.approx(1 / 6, abs=0.04)
 
 
+def test_the_findings_interval_allows_for_the_few_layouts_that_a_short_run_meets():
+    covered = 0
+    for seed in range(10):
+        found = train(world(TASTE), steps=400_000, eval_steps=0, seed=seed).findings
+        covered += found.interval[0, 0] < (1 - found.achieved[1]) / 2 < found.interval[1, 0]
+    assert covered >= 9
+
+
 def test_a_world_whose_start_is_fixed_keeps_its_one_life():
     assert world(TASTE).has_layouts
     assert not world(DISH).has_layouts
@@ -187,6 +207,16 @@ def test_default_steps_suit_the_learner_unless_the_user_or_the_world_says():
     assert [steps for steps, _ in jobs(place, steps=7) + jobs(replace(place, steps=7))] == [7] * 6
     assert jobs(place, learner="tabular") == [(200_000, "tabular")] * 3
     assert jobs(place, step_size=0.1)[1] == (200_000, None)
+
+
+def test_a_baseline_whose_strengths_are_searched_for_stays_in_tables():
+    def learner(place, **details):
+        with Study.open(Problem.of(place, Settings()), Settings(), 1, methods=["monolithic"], **details) as study:
+            return study.job("monolithic").settings.learner
+
+    unscored = replace(world(DISH), scored=False)
+    assert learner(unscored) == learner(world(DISH), tune=True) == "actor-critic"
+    assert learner(unscored, tune=True) is learner(unscored, work="tune") is None
 
 
 def teach(agent, steps, rewards):

@@ -17,7 +17,7 @@ from townhall.core.transitions import Transitions
 from townhall.jit import lanes
 from townhall.jit.compiling import kernel
 from townhall.learners.actor_critic.balancing import Balance
-from townhall.learners.actor_critic.coding import groups_for
+from townhall.learners.actor_critic.coding import Group, groups_for
 from townhall.learners.actor_critic.gradient import Rates
 from townhall.learners.actor_critic.heads import Heads
 from townhall.learners.actor_critic.learner import ActorCritic
@@ -39,10 +39,15 @@ def two_steps(spec, ending="terminated"):
     return steps
 
 
+def one_table(states, actions=2):
+    """One head, with a row for each state and no other."""
+    return Heads(spec_of([states], actions), 1, [Group((0,), 0, states)])
+
+
 def taught(chances, ending="terminated"):
-    heads = Heads(spec_of([3]), 1)
+    heads = one_table(3)
     heads.terminates, heads[0].weights[:], heads[0].values[2] = True, 1, 4
-    heads.learn(two_steps(heads.spec, ending), np.array(chances), 0, {0: Rates(1.0, 0.1, 0.0, 0.8)})
+    heads.learn(two_steps(heads.spec, ending), np.array(chances), 0, {0: Rates(1.0, 0.1, 0.0, 0.8, 0.0)})
     return heads[0]
 
 
@@ -91,7 +96,7 @@ def test_it_leaves_out_actions_that_it_did_not_draw(own, learns):
 
 
 def test_it_draws_by_the_softmax_among_the_legal_actions():
-    heads, legal = Heads(spec_of([1], actions=4), 1), np.array([True, False, True, False])
+    heads, legal = one_table(1, actions=4), np.array([True, False, True, False])
     heads[0].preferences[0, :4] = np.log([1, 50, 3, 50])
     policy = ActorPolicy.of(heads, 0, greedy=False).fork(0, 0)
     assert policy.stepwise
@@ -108,7 +113,7 @@ def test_groups_are_single_senses_views_and_pairs_of_what_some_goal_sees():
     goals = th.Goal("near", view=[0, 1, 2]), th.Goal("far", view=[4])
     groups = {group.members: group.size for group in groups_for(spec_of([2, 3, 5, 7, 11], goals=goals), 10**6)}
     singles, pairs = {(0,): 2, (1,): 3, (2,): 5, (4,): 11}, {(0, 1): 6, (0, 2): 10, (1, 2): 15}
-    assert groups == singles | pairs | {(0, 1, 2): 30, (0, 4): 22, (1, 4): 33, (2, 4): 55}
+    assert groups == singles | pairs | {(): 1, (0, 1, 2): 30, (0, 4): 22, (1, 4): 33, (2, 4): 55}
 
 
 @pytest.mark.parametrize(
@@ -134,7 +139,7 @@ def test_memory_is_bounded_whatever_the_shape(sizes, actions, goals):
     ],
 )
 def test_tables_from_a_file_are_checked(damage):
-    heads = Heads(spec_of([3]), 1)
+    heads = one_table(3)
     contents = ActorPolicy.of(heads, 0, greedy=False).contents()
     assert policy_from(heads.spec, contents, {}).act(2) in (0, 1)
     with pytest.raises(ValueError, match="its"):

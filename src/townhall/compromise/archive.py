@@ -37,9 +37,10 @@ class Archive:
         self.starts: list[list[np.ndarray]] = []  # the observation at which each of its turns began, without episodes
         self.enter(Constant(spec, {"action": -1}), 0)
 
-    def enter(self, policy: Policy, round: int) -> int:
+    def enter(self, policy: Policy, round: int, least_batch: int = 0) -> int:
         kept = _KEPT_EPISODES if policy.stepwise or not self.candidates else 0
-        self.candidates.append(Evaluation(policy.fork(*self.stream, len(self.candidates)), self.batch, kept))
+        batch = max(self.batch, least_batch)
+        self.candidates.append(Evaluation(policy.fork(*self.stream, len(self.candidates)), batch, kept))
         self.rounds.append(round)
         self.starts.append([])
         return len(self.candidates) - 1

@@ -222,6 +222,8 @@ class Rounds(Trials):
     def _judge(self) -> None:
         """The members enter anew, so that only episodes that had no part in the choice count for them."""
         self.phase, self.choice = JUDGING, self.choose(self.learner, self.trusted_model(self.learner))
-        numbers, shares = [self.archive.enter(member, self.round) for member in self.choice.members], self.choice.shares
+        # However few that leaves, a sample spans a life, or the interval would hold only for the layouts that it met.
+        numbers = [self.archive.enter(member, self.round, self.spec.life) for member in self.choice.members]
+        shares = self.choice.shares
         self.incumbents, left = dict(zip(numbers, shares.tolist(), strict=True)), self.start + self.budget - self.steps
         self.set_quotas(dict(zip(numbers, left * steps_by_member(shares), strict=True)), _TRIAL_TURNS)

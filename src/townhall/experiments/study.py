@@ -59,27 +59,32 @@ class Study:
         """With its output folder, if it has one. `details` are whatever else the results depend on."""
         study = cls(problem, problem.settle(given, many_runs), seeds, Scheduler.of(given))
         folder = None if given.out is None else study._open_folder(given, details)
-        if not folder or _LEFT_OPEN in folder.study:  # one of version 1 goes on in the tables that it began with
-            study.suit(details.get("methods", ()), given, many_runs)
+        if folder and _LEFT_OPEN not in folder.study:  # one of version 1 goes on in the tables that it began with
+            if problem.compiled and not problem.table:
+                study.settings = replace(study.settings, learner="tabular")
+        else:
+            # The search for strengths makes many short runs in tables, so a baseline that it tunes stays in those.
+            searched = (details.get("tune") or details.get("work") == "tune") and study.settings.score is None
+            study.suit(details.get("methods", ()), given, many_runs, ["monolithic"] if searched else [])
         with closing(folder) if folder else nullcontext():
             yield study
 
-    def suit(self, methods: Sequence[Any], given: Settings, many_runs: bool = False) -> None:
+    def suit(self, methods: Sequence[Any], given: Settings, many_runs: bool = False, but: Sequence[str] = ()) -> None:
         """Give each method the defaults of its learner. The steps of a method that is alone become the study's."""
         for method in methods:
-            if own := own_defaults(self.problem, replace(self.settings, method=method), given, many_runs):
+            own = own_defaults(self.problem, replace(self.settings, method=method), given, many_runs)
+            if own and method not in but:
+                if "steps" in own and given.eval_steps is None:
+                    own["eval_steps"] = self._eval_steps_after(own["steps"])
                 self.own[method] = own
-        if len(methods) == 1 and "steps" in self.own.get(method_of(methods[0]).name, {}):
-            self.settings = replace(self.settings, steps=self.own[methods[0]].pop("steps"))
-            self.eval_steps = self.usual_eval_steps if given.eval_steps is None else self.eval_steps
-            self.settings = replace(self.settings, eval_steps=self.eval_steps)
+        if len(methods) == 1 and self.own:
+            own = self.own[methods[0]]
+            self.settings = replace(self.settings, **{name: own.pop(name) for name in _SUITED if name in own})
+            self.eval_steps = self.settings.eval_steps or 0
 
     @property
     def usual_eval_steps(self) -> int:
-        least = (
-            _SCORING_IF_COMPILED if self.problem.compiled else _SCORING_OF_MANY if self.seeds > 1 else _SCORING_OF_ONE
-        )
-        return max(min((self.settings.steps or 0) // 4, 10 * least), least)
+        return self._eval_steps_after(self.settings.steps or 0)
 
     def finish(self, result: Finished) -> Finished:
         if self.scheduler.folder:
@@ -134,8 +139,9 @@ class Study:
         every = [result for results in (*learned.values(), others) for result in results]
         if learner := next((result.learner for result in every if result.learner), None):
             described["learner"] = learner
-        if own_steps := {name: own["steps"] for name, own in self.own.items() if "steps" in own}:
-            described["own_steps"] = own_steps
+        for option in _SUITED:
+            if by_method := {name: own[option] for name, own in self.own.items() if option in own}:
+                described[f"own_{option}"] = by_method
         measure, results, rows = None, {}, dict(learned)
         if steps:
             episodic = any(result.episodic or (result.score and result.score.episodes) for result in every)
@@ -157,6 +163,12 @@ class Study:
         return Comparison(
             problem.name, problem.names, results, measure, described, seconds, problem if played else None
         )
+
+    def _eval_steps_after(self, steps: int) -> int:
+        least = (
+            _SCORING_IF_COMPILED if self.problem.compiled else _SCORING_OF_MANY if self.seeds > 1 else _SCORING_OF_ONE
+        )
+        return max(min(steps // 4, 10 * least), least)
 
     def _open_folder(self, given: Settings, details: Mapping[str, Any]) -> Folder:
         problem = self.problem

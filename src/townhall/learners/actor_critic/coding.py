@@ -1,8 +1,9 @@
 """Coarse coding (Sutton and Barto, 2018, section 9.5.3): an observation picks one row of a table for each small group
 of its numbers, and the rows are summed.
 
-The groups are each number alone, each goal's view, and pairs. So what is learned about one sense carries over to all
-observations that share it, while "dirt lies east and the bag is full" can still be told from its parts.
+The groups are an empty one, which all observations share, each number alone, each goal's view, and pairs. So what is
+learned about one sense carries over to all observations that share it, while "dirt lies east and the bag is full" can
+still be told from its parts.
 """
 
 import itertools
@@ -110,7 +111,7 @@ def _combinations(spec: Spec) -> Iterator[tuple[int, ...]]:
     """The most useful first. Neighbours pair before numbers that lie far apart, and those of one view before others."""
     views, wishes = spec.layout.views, range(len(spec.grid), len(spec.grid) + len(spec.supplied))
     seen = (*sorted({member for view in views for member in view}), *wishes)
-    yield from zip(seen) if seen else [()]
+    yield from [(), *zip(seen)]
     yield from (view for view in views if view and _count(spec, view) <= _LARGEST_VIEW)
     for among in views, [seen]:
         for distance, members in itertools.product(range(1, len(seen)), among):

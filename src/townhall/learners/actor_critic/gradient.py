@@ -13,6 +13,9 @@ for its weights w over the goals. w · A is divided by its running size, so unit
 barrier (Agarwal et al., 2021). Unlike an entropy bonus it pulls hardest where an action has been given up, so too large
 a step is undone. Each row has a step size of its own, as in AdaGrad (Duchi et al., 2011), so that a rare sight is
 learned from as fast as a common one.
+
+A policy gradient settles for the first reward that it finds. So early on, each reward gets a bonus in proportion to
+1/√visits (Strehl and Littman, 2008).
 """
 
 import math
@@ -29,9 +32,10 @@ from .coding import encode
 
 Array = np.ndarray
 LEARNED, FROZEN = -1, -2  # where a goal's advantages come from, unless from its own values at some place in a row
-SIZE, SEEN = range(2)  # the cells of `Head.running`
+SIZE, SEEN, NOVELTY = range(3)  # the cells of `Head.running`
 _LARGEST = 1e30  # reward, in units of the first that was seen, so that float32 cannot overflow
 _MEMORY = 10_000  # steps over which the advantage's size is taken: enough to hold some rare rewards
+_NOVELTY_MEMORY = 1_000  # steps over which the usual novelty is taken: several episodes
 _FIRST_SQUARES = 500.0  # that each row's sum starts from, so that its first few steps cannot decide all
 
 
@@ -40,9 +44,11 @@ class Head(NamedTuple):
 
     preferences: Array  # [row, action, padded]
     values: Array  # [row, goal, padded]
-    advantages: Array  # [slot, goal, padded]: the mean A of each action, which explains it and speaks for a frozen goal
+    advantages: Array  # [slot, goal, padded]: of each action, to explain it by and to speak for a frozen goal
     squares: Array  # [row]: the sum of squared gradients
-    running: Array  # the mean square of the weighted advantage, and the steps that it was taken over
+    visits: Array  # [row]
+    peaks: Array  # [goal]: the largest reward so far, either way
+    running: Array  # the mean square of the weighted advantage, the steps that it was taken over, and the usual novelty
     weights: Array  # [goal], per unit of reward
 
 
@@ -60,6 +66,7 @@ class Rates(NamedTuple):
     critic: float
     barrier: float  # β
     trace: float  # λ
+    bonus: float  # for novelty, in units of the goal's largest reward
 
 
 class Learning(NamedTuple):
@@ -71,13 +78,14 @@ class Learning(NamedTuple):
     slots: Array  # [group], as is `rates`
     rates: Array
     value: Array  # [goal, padded], as are the rest
-    following: Array
+    following: Array  # V(x_t+1)
+    carried: Array  # λ c_t+1 A_t+1
     error: Array
     expected: Array
 
     @classmethod
     def of(cls, head: Head, actor: Actor, signals: Signals) -> "Learning":
-        slots, by_goal = np.zeros_like(actor.coding.rows), np.zeros((4, head.values.shape[1]), np.float32)
+        slots, by_goal = np.zeros_like(actor.coding.rows), np.zeros((5, head.values.shape[1]), np.float32)
         return cls(head, actor, signals, slots, np.zeros(len(slots), np.float32), *by_goal)
 
 
@@ -93,8 +101,9 @@ def learn(at: Learning, steps: Transitions, given: tuple[Array, Rates]) -> None:
     (chances, rates), head, coding, last = given, at.head, at.actor.coding, len(steps.action) - 1
     for step in range(last, -1, -1):
         if steps.terminated[step]:
-            at.following[:] = 0
+            at.following[:] = at.carried[:] = 0
         elif steps.truncated[step] or step == last:
+            at.carried[:] = 0
             encode(coding, steps.next_observation[step], steps.next_legal[step])
             sum_rows(head.values, coding.rows, at.following)
         encode(coding, steps.observation[step], steps.legal[step])
@@ -106,21 +115,27 @@ def learn(at: Learning, steps: Transitions, given: tuple[Array, Rates]) -> None:
 
 @compiled
 def _criticise(at: Learning, steps: Transitions, step: int, ratio: float, total: float, rates: Rates) -> float:
-    """Update the critic, and return the weighted advantage. `following` passes V + λ c A on to the step before."""
+    """Update the critic, and return the weighted advantage."""
     head, signals, coding, action = at.head, at.signals, at.actor.coding, steps.action[step]
     for group in range(len(coding.rows)):
         at.slots[group] = slot_of(coding.rows[group], action, coding.actions, len(head.advantages))
         at.rates[group] = rates.critic / len(coding.rows)
     sum_rows(head.values, coding.rows, at.value)
     sum_rows(head.advantages, at.slots, at.expected)
-    weighted = 0.0
+    bonus = rates.bonus * _novelty(head, coding.rows) if rates.bonus else 0.0
+    weighted = size = 0.0
     for goal in range(len(head.weights)):
-        source, magnitude = signals.sources[goal], signals.magnitudes[goal]
+        source, magnitude = signals.sources[goal], signals.magnitudes[goal] or 1.0
         if source == LEARNED:
-            reward = (steps.reward[step, goal] - signals.usual[goal]) / magnitude if magnitude else 0.0
-            error = min(max(reward, -_LARGEST), _LARGEST) + signals.gammas[goal] * at.following[goal] - at.value[goal]
-            at.following[goal] = at.value[goal] + rates.trace * ratio * error
-            at.error[goal], at.expected[goal] = ratio * error, error - at.expected[goal]
+            reward = min(max((steps.reward[step, goal] - signals.usual[goal]) / magnitude, -_LARGEST), _LARGEST)
+            if bonus:
+                head.peaks[goal] = max(head.peaks[goal], abs(reward))
+                reward += bonus * (head.peaks[goal] or 1.0)
+            one_step = reward + signals.gammas[goal] * at.following[goal] - at.value[goal]
+            error = one_step + signals.gammas[goal] * at.carried[goal]
+            at.following[goal], at.carried[goal] = at.value[goal], rates.trace * ratio * error
+            # An action's own advantage leaves out the later steps, which depend on who was acting.
+            at.error[goal], at.expected[goal] = ratio * error, one_step - at.expected[goal]
             advantage = error * magnitude
         else:
             advantage = at.expected[goal] * magnitude
@@ -129,9 +144,25 @@ def _criticise(at: Learning, steps: Transitions, step: int, ratio: float, total:
                 advantage = _lead(supplied, action, at.actor.odds, total)
             at.error[goal] = at.expected[goal] = 0
         weighted += head.weights[goal] * advantage
+        size += abs(head.weights[goal]) * magnitude
     add_to_rows(head.values, coding.rows, at.rates, at.error)
     add_to_rows(head.advantages, at.slots, at.rates, at.expected)
-    return weighted
+    return weighted / size if size else 0.0
+
+
+@compiled
+def _novelty(head: Head, rows: Array) -> float:
+    """Count a visit, and return how far the rows' mean 1/√visits is above the usual.
+
+    A bonus that was always positive would teach it to shun every ending, the good ones too.
+    """
+    total = np.float32(0)
+    for row in rows:
+        head.visits[row] += 1
+        total += np.float32(1) / math.sqrt(head.visits[row])
+    novelty = total / len(rows)
+    head.running[NOVELTY] += (novelty - head.running[NOVELTY]) / min(head.running[SEEN] + 1, _NOVELTY_MEMORY)
+    return novelty - head.running[NOVELTY]
 
 
 @compiled

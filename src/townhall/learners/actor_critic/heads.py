@@ -33,9 +33,9 @@ class Heads(Rebinds):
         self.spec, self.groups = spec, groups or groups_for(spec, max(cells // (padded(actions) + padded(goals)), 1))
         rows = sum(group.size for group in self.groups)
         slots = 1 << min(rows * actions, cells // padded(goals) // 2).bit_length()
-        shapes = (rows, padded(actions)), (rows, padded(goals)), (slots, padded(goals)), (rows,)
+        shapes = (rows, padded(actions)), (rows, padded(goals)), (slots, padded(goals)), (rows,), (rows,), (goals,)
         self.heads = [
-            Head._make([*(aligned_zeros(shape, np.float32) for shape in shapes), np.zeros(2), np.zeros(goals)])
+            Head._make([*(aligned_zeros(shape, np.float32) for shape in shapes), np.zeros(3), np.zeros(goals)])
             for _ in range(count)
         ]
         sources = [spec.supplied.get(goal, LEARNED if learns else FROZEN) for goal, learns in enumerate(spec.learning)]
@@ -58,6 +58,11 @@ class Heads(Rebinds):
         self.choices.filled[0] = 0
         return CompiledPolicy(act, self._actors[number], stream, steps)
 
+    def copy_into(self, number: int, source: int) -> None:
+        for own, given in zip(self[number], self[source], strict=True):
+            own[:] = given
+        self.usual[number] = self.usual[source]
+
     def chances_of(self, actions: np.ndarray) -> np.ndarray | None:
         """With which these were drawn; None unless they are the very actions that a head has just chosen."""
         count, self.choices.filled[0] = self.choices.filled[0], 0
@@ -73,11 +78,13 @@ class Heads(Rebinds):
         if not self.terminates:
             rate = max(1 - (1 - _CENTRING) ** steps.steps, steps.steps / self.steps[acted])
             usual += rate * (np.ones(steps.steps) @ steps.reward / steps.steps - usual)
-        signals.usual[:] = 0 if self.terminates else usual
         if not signals.magnitudes.all():
             np.copyto(signals.magnitudes, np.abs(steps.reward).max(axis=0), where=signals.magnitudes == 0)
         signals.gammas[:] = self.spec.gammas if self.episodic else np.maximum(self.spec.gammas, _LEAST_GAMMA)
         for number, own in rates.items():
+            # A level that changed with whoever acted would be taken for an effect of their actions.
+            level = self.usual[number if self.steps[number] else (self.steps > 0).argmax()]
+            signals.usual[:] = 0 if self.terminates else level
             self._learns[number](steps, (chances, own))
 
     def with_goals(self, spec: Spec, kept: Sequence[int | None], sources: Sequence[int | None]) -> "Heads":
@@ -100,15 +107,15 @@ class Heads(Rebinds):
         old, actions = np.array([place for place in kept if place is not None], int), spec.actions.count
         keys = (rows[:, None] * actions + np.arange(actions)).ravel()
         for number, source in enumerate(sources):
+            # A new goal's head starts without a policy, but knows what the others want: a frozen one cannot teach it.
+            head, before = other[number], self[-1 if source is None else source]
+            head.values[: len(rows), new] = before.values[np.ix_(rows, old)]
+            slots = np.ix_(np.arange(len(keys)) % len(head.advantages), new)
+            head.advantages[slots] = before.advantages[np.ix_(keys % len(before.advantages), old)]
             if source is not None:
-                head, before = other[number], self[source]
-                head.preferences[: len(rows)], head.squares[: len(rows)] = (
-                    before.preferences[rows],
-                    before.squares[rows],
-                )
-                head.values[: len(rows), new] = before.values[np.ix_(rows, old)]
-                slots = np.ix_(np.arange(len(keys)) % len(head.advantages), new)
-                head.advantages[slots] = before.advantages[np.ix_(keys % len(before.advantages), old)]
+                for name in "preferences", "squares", "visits":
+                    getattr(head, name)[: len(rows)] = getattr(before, name)[rows]
+                head.peaks[new] = before.peaks[old]
                 other.usual[number, new], other.steps[number] = self.usual[source, old], self.steps[source]
         other.signals.magnitudes[new] = self.signals.magnitudes[old]
         other.episodic, other.terminates = self.episodic, self.terminates

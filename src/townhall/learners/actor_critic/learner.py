@@ -19,10 +19,10 @@ from .heads import Heads
 from .policy import ActorPolicy
 
 REQUESTS = 3  # as many as the compromise makes in a round
-# Half or twice any of these does about as well. A lower barrier learns finer policies, and a higher one is safer.
-RATES = Rates(actor=11.0, critic=0.025, barrier=0.015, trace=0.8)
-_LAST_STEP_SIZE = 0.05  # of the actor's first. The barrier falls to nothing.
-_OPEN_ENDED = 0.25  # of both, in a run of no set length
+# Half or twice the step sizes do about as well. A lower barrier or bonus learns finer policies; a higher explores more.
+RATES = Rates(actor=11.0, critic=0.025, barrier=0.015, trace=0.8, bonus=2.5)
+_LAST_STEP_SIZE = 0.05  # of the actor's first. The barrier falls to nothing, and the bonus twice as fast.
+_OPEN_ENDED = 0.25  # of each, in a run of no set length
 _OWN, _BALANCED = 0.5, 0.35  # shares of the turns: for the goals alone, and for the head whose weights move
 _SHARED = 2e6  # steps × heads, up to which all heads learn from each one's steps; later that costs more than new steps
 _TURNS, _SHORTEST_TURN, _LONGEST_TURN = 100, 32, 2048  # turns for each head, and their steps
@@ -87,10 +87,9 @@ class ActorCritic(Learner):
         if focus.scale and not self.unscaled:
             self.balance.aim(focus.scale, focus.units)
         self.heads[goals].weights[:] = self.balance.weights() if self.balance.units.all() else focus.weights[0]
-        for head, weights in zip(self.heads.heads[goals + 1 :], focus.weights, strict=False):
-            for own, balanced in zip(head, self.heads[goals], strict=True):
-                own[:] = balanced
-            head.weights[:] = weights
+        for number, weights in enumerate(focus.weights[:REQUESTS], goals + 1):
+            self.heads.copy_into(number, goals)
+            self.heads[number].weights[:] = weights
 
     def best_response(self, weights: np.ndarray) -> Policy:
         """From the head whose weights are nearest."""
@@ -151,10 +150,13 @@ class ActorCritic(Learner):
             self.counter.count(steps)
 
     def _rates(self) -> Rates:
-        """They fall over the budget, so that the noise of learning and the barrier leave no trace in the result."""
+        """They fall over the budget, so that noise, the barrier and the bonus leave no trace in the result."""
         done, budget = self.steps - self.start, (self.settings.steps or 0) - self.start
-        left = max(1 - done / (self.learning_share * budget), 0) if done <= budget else _OPEN_ENDED
-        return RATES._replace(actor=RATES.actor * max(left, _LAST_STEP_SIZE), barrier=RATES.barrier * left)
+        left = early = _OPEN_ENDED
+        if done <= budget:
+            left, early = (max(1 - speed * done / (self.learning_share * budget), 0) for speed in (1, 2))
+        actor = RATES.actor * max(left, _LAST_STEP_SIZE)
+        return RATES._replace(actor=actor, barrier=RATES.barrier * left, bonus=RATES.bonus * early)
 
     def _stretch(self) -> int:
         return int(min(max(self.steps * _STRETCH_SHARE, _SHORTEST_STRETCH), _LONGEST_STRETCH))
