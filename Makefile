@@ -9,6 +9,7 @@ BENCHMARKS = engine decide bandits bandit_context bandit_traffic compromise trut
 demo: $(VENV)/.product
 	$(BIN)/townhall compare ant-world
 	$(BIN)/townhall compare deep-sea-treasure-v0 --report build/report.html
+	$(BIN)/python examples/charging_cars.py
 
 test: lint
 	$(BIN)/pytest -n auto --dist worksteal

@@ -62,7 +62,7 @@ def nightly_costs(act, reset=lambda: None, nights=1000):
     return totals / nights
 
 
-def main(nights=7000):
+def main(nights=3000):
     goals = [th.Goal(name, minimize=True) for name in ("kWh short", "bill", "overload")]
     agent, depot = th.Agent(goals, POWERS, steps=nights * HOURS, seed=0), Depot(seed=0)
     for _ in range(nights):

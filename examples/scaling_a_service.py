@@ -44,7 +44,7 @@ def costs_per_minute(act, minutes=20 * 1440):
     return totals / minutes
 
 
-def main(minutes=200_000):
+def main(minutes=60_000):
     goals = [th.Goal(name, minimize=True) for name in ("latency", "servers", "churn")]
     agent, service = th.Agent(goals, CHANGES, steps=minutes, seed=0), Service(seed=0)
     seen = service.look()

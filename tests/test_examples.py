@@ -1,4 +1,4 @@
-"""The worked examples run as they are."""
+"""The worked examples run, and at full length they beat their rules."""
 
 import runpy
 from pathlib import Path
@@ -8,8 +8,15 @@ import pytest
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
-@pytest.mark.parametrize("name", ["charging_cars", "scaling_a_service"])
-def test_an_example_beats_chance_and_says_how_the_rule_did(name, capsys):
-    worst = runpy.run_path(str(EXAMPLES / f"{name}.py"))["main"]()
+@pytest.mark.parametrize(("name", "length"), [("charging_cars", 700), ("scaling_a_service", 15_000)])
+def test_a_short_run_of_an_example_beats_chance_and_says_how_the_rule_did(name, length, capsys):
+    worst = runpy.run_path(str(EXAMPLES / f"{name}.py"))["main"](length)
     assert worst["compromise"] < worst["random"] == pytest.approx(1)
     assert ("does not beat" in capsys.readouterr().out) == (worst["compromise"] >= worst["by hand"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["charging_cars", "scaling_a_service"])
+def test_an_example_beats_its_rule(name):
+    worst = runpy.run_path(str(EXAMPLES / f"{name}.py"))["main"]()
+    assert worst["compromise"] < worst["by hand"]

@@ -23,7 +23,7 @@ def share_right(method, size=1.0, offset=0.0, dimensions=2, **options):
 
 @pytest.mark.parametrize("method", sorted(set(METHODS) - {"random"}))
 def test_every_method_learns_on_tiles(method):
-    assert share_right(method) > 0.9
+    assert share_right(method, **{"learner": "tabular"} if method == "compromise" else {}) > 0.9
 
 
 def test_chance_does_not():
@@ -32,7 +32,7 @@ def test_chance_does_not():
 
 @pytest.mark.parametrize(("size", "offset"), [(1e-6, 0), (1e6, 0), (1, 1e6)])
 def test_ranges_are_found(size, offset):
-    assert share_right("compromise", size, offset) > 0.9
+    assert share_right("compromise", size, offset, learner="tabular") > 0.9
 
 
 def test_bins_are_an_option():
@@ -45,7 +45,7 @@ def test_many_dimensions_still_generalise():
 
 def test_too_many_dimensions_are_refused_with_advice():
     with pytest.raises(ValueError, match="view"):
-        share_right("compromise", dimensions=13)
+        share_right("compromise", dimensions=13, learner="tabular")
 
 
 def test_floats_that_are_always_whole_are_counted():
@@ -54,7 +54,7 @@ def test_floats_that_are_always_whole_are_counted():
 
 
 def test_cart_pole_is_balanced():
-    found = th.train("CartPole-v1", steps=60_000, seed=0, eval_steps=0).findings
+    found = th.train("CartPole-v1", steps=10_000, seed=0, eval_steps=0).findings
     assert found.random[0] < 25
     assert found.achieved[0] > 70
 

@@ -79,7 +79,7 @@ class Agent(Driver):
 
     def reset(self) -> None:
         """Say that a new episode starts, if the last `observe` did not."""
-        self._taken = -1
+        self._taken = None
         if self._learner is not None and self._last_seen is not None:
             self.end_episode()
 
@@ -132,7 +132,7 @@ class Agent(Driver):
         with AGENT_FILE.read(path, migrate) as stored:
             check(stored["made of"])
             self._learner = learner_from(stored, spec_of(stored["layout"]), self._settings, 0)
-            self._taken, self.episodes = -1, stored["episodes"]
+            self._taken, self.episodes = None, stored["episodes"]
         self._read_by(self._learner.spec, self._rewards)
 
     def _read_first(self, observation: Any) -> None:
@@ -156,7 +156,7 @@ class Agent(Driver):
 
     def _check(self, goals: tuple[Goal, ...], settings: Settings) -> None:
         settings.preferences(goals)
-        check_method(goals, self._actions.count, settings)
+        check_method(goals, self._actions, settings)
         for goal in goals:
             [*map(self._actions.number, goal.actions or ())]
 
@@ -164,10 +164,10 @@ class Agent(Driver):
         views = [
             goal.name + ("" if goal.view is None or callable(goal.view) else str(goal.view)) for goal in self.goals
         ]
-        settings = self._settings
+        settings, actions = self._settings, self._actions
         return {
             "the goals": views,
-            "actions": self._actions.count,
+            "actions": [[*actions.low], [*actions.high]] if actions.continuous else actions.count,
             "method": settings.method_name,
             "gamma": settings.gamma,
         }
@@ -182,7 +182,7 @@ class Agent(Driver):
         self, given: Sequence[Goal | str], wishes: Sequence[Any] = (None,) * 3, examples: Sequence[Any] = ()
     ) -> None:
         """Everything that can fail comes before anything is changed. `wishes` are a new goal's, as in _BY_GOAL."""
-        if self._taken >= 0:
+        if self._taken is not None:
             raise InputError("Change goals between steps: call observe() or reset() first.")
         goals, before = goals_of(given), [goal.name for goal in self.goals]
         by_name: dict[str, Any] = {

@@ -28,7 +28,9 @@ class _Buffer:
         paid, masked = rewards.row[None], Transitions.zeros(own.spec, 1, masked=True)
         rows = {"observation": own.row[None], "next_observation": following.row[None]}
         self.plain = plain = Transitions.zeros(own.spec, 1)._replace(**rows, reward=paid[:, :-1], score=paid[:, -1])
-        self.row, self.read, self.action = own.row, own.read, plain.action.data  # a memoryview is quicker to write to
+        self.row, self.read = own.row, own.read
+        # A memoryview is quicker to write to, but takes only one number.
+        self.action: Any = plain.action if own.spec.actions.continuous else plain.action.data
         self.variants = {  # by whether it terminated, was truncated, has a mask and has a next one
             (terminated, truncated, legal, next_legal): plain._replace(
                 terminated=np.array([terminated]),
@@ -51,7 +53,7 @@ class Driver:
 
     def __init__(self, spec: Spec, learner: Any, rewards: RewardReader, undisturbed: bool = False) -> None:
         self._learner, self._undisturbed = learner, undisturbed
-        self._taken = -1  # the action that awaits `observe`
+        self._taken: Any = None  # the action that awaits `observe`
         self._legal: np.ndarray | None = None  # when it was taken
         self._last_seen: Any = None
         self.episodes = 0
@@ -87,7 +89,7 @@ class Driver:
         the next observation. Give `action` if what was done differs from what was asked.
         """
         taken, now = self._taken, self._now
-        if taken < 0:
+        if taken is None:
             raise InputError("observe() reports what followed an action: call act() before each observe().")
         now.action[0] = taken = taken if action is None else self._actions.number(action)
         if not self._rewards.read_plain(reward):
@@ -99,7 +101,7 @@ class Driver:
             self._learner.update(now.plain)
         else:
             lasting = self._observe_fully(next_observation, terminated, truncated, legal)
-        self._taken, self._now = -1, following
+        self._taken, self._now = None, following
         self._already_read = next_observation if lasting else _NOTHING
         if self._warming and self._learner.done:
             self._learner, self._warming = self._learner.warm(), False

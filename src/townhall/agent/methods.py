@@ -1,12 +1,14 @@
 """The learner for a method."""
 
+from ..core.actions import Actions
 from ..core.goals import Goal, has_own_actions, without_idle_views
 from ..core.learner import Learner
 from ..core.rewards import RewardReader
 from ..core.settings import Settings
 from ..core.spec import Spec
+from ..errors import InputError
 from ..learners.actor_critic.monolithic import Monolithic
-from ..learners.registry import ACTOR_CRITIC, learner_class
+from ..learners.registry import ACTOR_CRITIC, LEARNERS, learner_class
 from ..learners.tabular.learner import TabularLearner
 from ..learners.tabular.methods import ARBITRATED, LED, method_of
 from ..learners.warm_up import WarmUp, needs_warm_up
@@ -29,11 +31,22 @@ def learns_in_tables(settings: Settings) -> bool:
     return settings.method != "compromise" and (settings.method, settings.learner) != ("monolithic", ACTOR_CRITIC)
 
 
-def check_method(goals: Goals, actions: int, settings: Settings) -> None:
+def check_method(goals: Goals, actions: Actions, settings: Settings) -> None:
     """Refuse at once what no observation could put right."""
-    method_of(settings.method).check_actions(has_own_actions(goals, actions), settings.bootstrap)
+    method = method_of(settings.method)
+    method.check_actions(has_own_actions(goals, actions.count), settings.bootstrap)
     if settings.learner is not None:
         learner_class(settings.learner)
+    if not actions.continuous:
+        return
+    if method.name != "compromise" or (settings.learner in LEARNERS and settings.learner != "neural"):
+        who = f"The {settings.learner} learner" if method.name == "compromise" else method.name
+        raise InputError(
+            f"{who} needs a list of actions, but these are continuous. Use the compromise with its default learner, "
+            "or offer a few levels, as gymnasium.wrappers.DiscretizeAction does."
+        )
+    if listing := [goal.name for goal in goals if goal.values or goal.actions]:
+        raise InputError(f"Goal {listing[0]!r} brings its own values or actions, but continuous actions have no list.")
 
 
 def viewers(goals: Goals, settings: Settings) -> Goals:

@@ -202,10 +202,10 @@ class Rounds(Trials):
     def _enter_constants(self, steps: float) -> dict[int, float]:
         """A learner can miss what simply repeating one action gets. Each takes an episode at least."""
         affordable = int(2 * steps / (self.spec.max_steps or self.longest or 1))
-        count = min(self.spec.actions.count, _MOST_CONSTANTS, affordable)
-        actions = np.linspace(0, self.spec.actions.count - 1, count).round().astype(int).tolist()
+        actions = self.spec.actions.some(min(_MOST_CONSTANTS, affordable))
         return {
-            self.archive.enter(Constant(self.spec, {"action": action}), self.round): steps / count for action in actions
+            self.archive.enter(Constant(self.spec, {"action": action}), self.round): steps / len(actions)
+            for action in actions
         }
 
     def _race(self, measured: Measurements) -> None:

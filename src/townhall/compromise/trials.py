@@ -41,7 +41,7 @@ class Trials(Learner):
         self._chosen, self._due, self._fresh_turn = _NOT_ASKED, 0, False
         self._last: Transitions | None = None  # that was counted
 
-    def explore(self, observation: np.ndarray, legal: np.ndarray | None) -> int:
+    def explore(self, observation: np.ndarray, legal: np.ndarray | None) -> Any:
         if self._trial is None:
             return self.learner.explore(observation, legal)
         self._chosen = self._trial.explore(observation, legal)
@@ -93,7 +93,10 @@ class Trials(Learner):
     def next_turn(self) -> None:
         """In a shuffled order, as in a lottery: where one policy leaves off matters to the next."""
         if self.payer in self.quotas:
-            self.quotas[self.payer] -= self.steps - self.turn_start
+            self.quotas[self.payer] -= (taken := self.steps - self.turn_start)
+            # Where an episode outlasts two turns, another would overrun a small remainder by more than it is worth.
+            if self.payer != LEARNER and taken / 2 > max(self.quotas[self.payer], self.turn):
+                del self.quotas[self.payer]
         self.quotas = {actor: steps for actor, steps in self.quotas.items() if steps > 0}
         while not self.quotas:
             self.next_phase()

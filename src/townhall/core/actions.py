@@ -1,19 +1,20 @@
-"""The user's actions, and their numbers."""
+"""The user's actions, and their numbers: one for a discrete action, and a list for a continuous one."""
 
 import itertools
 import math
 import numbers
 import operator
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ..errors import InputError, WrongType, unknown, whole
 
 MOST_ACTIONS = 100_000
+_UNBOUNDED = 1e30  # a bound as large as this stands for none
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class Actions:
     starts: tuple[int, ...] = ()
     dtype: str = "int64"
     names: tuple[str, ...] = ()  # what people call them, if the world says
+    low: tuple[float, ...] = ()  # the bounds of a continuous action's cells
+    high: tuple[float, ...] = ()
+    continuous: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if self.count > MOST_ACTIONS:
@@ -64,10 +68,12 @@ class Actions:
             sizes, starts = space.nvec.ravel().tolist(), space.start.ravel().tolist()
         elif isinstance(space, spaces.MultiBinary):
             sizes, starts = [2] * math.prod(space.shape), [0] * math.prod(space.shape)
+        elif isinstance(space, spaces.Box) and space.low.dtype.kind == "f":
+            return ContinuousActions.of_box(space)
         else:
             raise InputError(
-                f"The action space {space} is not supported: learning needs Discrete, MultiDiscrete or MultiBinary "
-                "actions. Wrap the environment to offer a list of actions, or see townhall.decide_on_request."
+                f"The action space {space} is not supported: learning needs Discrete, MultiDiscrete, MultiBinary or a "
+                "Box of floats. Wrap the environment to offer a list of actions, or see townhall.decide_on_request."
             )
         return cls(math.prod(sizes), None, space.shape, tuple(sizes), tuple(starts), str(space.dtype))
 
@@ -75,7 +81,16 @@ class Actions:
     def plain(self) -> bool:
         return self.labels is None and self.shape is None
 
-    def label(self, number: int) -> Any:
+    def at_random(self, legal: np.ndarray | None, uniform: Callable[[], float]) -> Any:
+        """The number of any legal action, with equal chance."""
+        options = range(self.count) if legal is None else np.flatnonzero(legal)
+        return int(options[int(uniform() * len(options))])
+
+    def some(self, most: int) -> list[Any]:
+        """The numbers of up to `most` actions that differ widely."""
+        return np.linspace(0, self.count - 1, min(most, self.count)).round().astype(int).tolist()
+
+    def label(self, number: Any) -> Any:
         if self.shape is not None:
             return self._arrays[number].copy()
         return number if self.labels is None else self.labels[number]
@@ -87,7 +102,7 @@ class Actions:
         """With `names`, unless there are too few or too many, as when a wrapper has changed the actions."""
         return replace(self, names=tuple(names)) if len(names) == self.count else self
 
-    def number(self, action: Any) -> int:
+    def number(self, action: Any) -> Any:
         if self.plain:
             return whole("An action", action, 0, self.count - 1)
         if _hashable(action) not in self._numbers:
@@ -131,6 +146,71 @@ class Actions:
     @cached_property
     def _numbers(self) -> dict[Any, int]:
         return {_hashable(self.label(number)): number for number in range(self.count)}
+
+
+@dataclass(frozen=True)
+class ContinuousActions(Actions):
+    """Arrays of real numbers from `low` to `high`. They cannot be counted, so `count` is 0.
+
+    An action's number is the list of its cells, each rounded to `dtype`.
+    """
+
+    continuous: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        if not (len(self.low) == len(self.high) == math.prod(self.shape or ()) > 0):
+            raise InputError("A continuous action needs at least one number, and two bounds for each.")
+
+    @classmethod
+    def of_box(cls, space: Any) -> "ContinuousActions":
+        low, high = (tuple(bound.ravel().tolist()) for bound in (space.low, space.high))
+        if any(abs(bound) >= _UNBOUNDED for bound in low + high):
+            raise InputError(
+                f"The action space {space} has no bounds, so there is no range to explore and no random action to "
+                "compare with. Declare the range that makes sense, as in "
+                f"env.action_space = gymnasium.spaces.Box(low=0.0, high=100.0, shape={space.shape})."
+            )
+        return cls(0, shape=space.shape, dtype=str(space.dtype), low=low, high=high)
+
+    def from_unit(self, unit: np.ndarray) -> list[float]:
+        """The number of an action whose cells are given from −1 to 1."""
+        low, high, middle, half = self._bounds
+        return np.minimum(np.maximum(middle + half * unit, low), high).astype(self.dtype).tolist()
+
+    def to_unit(self, numbers: np.ndarray) -> np.ndarray:
+        middle, half = self._bounds[2:]
+        return (numbers - middle) / np.where(half > 0, half, 1)
+
+    def at_random(self, legal: np.ndarray | None, uniform: Callable[[], float]) -> list[float]:
+        return self.from_unit(np.array([2 * uniform() - 1 for _ in self.low]))
+
+    def some(self, most: int) -> list[Any]:
+        """The nearest to doing nothing, the middle, and both ends."""
+        units = self.to_unit(np.zeros(len(self.low))), *np.outer([0, -1, 1], np.ones(len(self.low)))
+        return [list(cells) for cells in dict.fromkeys(tuple(self.from_unit(unit)) for unit in units)][:most]
+
+    def label(self, number: Any) -> np.ndarray:
+        return np.array(number, self.dtype).reshape(self.shape or ())
+
+    def name(self, action: Any) -> str:
+        return f"[{', '.join(f'{cell:.3g}' for cell in np.ravel(action))}]"
+
+    def number(self, action: Any) -> list[float]:
+        try:
+            cells = np.asarray(action, self.dtype).reshape(len(self.low))
+            if ((self._bounds[0] <= cells) & (cells <= self._bounds[1])).all():
+                return cells.tolist()
+        except (TypeError, ValueError):
+            pass
+        raise InputError(f"An action must be an array from {list(self.low)} to {list(self.high)}, not {action!r}.")
+
+    def mask(self, legal: Any) -> np.ndarray:
+        raise InputError("Continuous actions cannot be masked. Leave legal, or the action_mask in info, out.")
+
+    @cached_property
+    def _bounds(self) -> tuple[np.ndarray, ...]:
+        low, high = np.array(self.low), np.array(self.high)
+        return low, high, (low + high) / 2, (high - low) / 2
 
 
 def _hashable(action: Any) -> Any:

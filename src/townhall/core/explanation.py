@@ -23,7 +23,8 @@ class Explanation(Shown):
     `values[action, goal]` and `losses` are expected returns in each goal's own units, before strengths; a cost's
     values are negated. A loss is NaN where the goal cannot value the action. `wishes` lists each goal's best actions,
     and is empty for one that has no preference. `leader` is the goal that was obeyed, in methods that have one, and
-    `member` the lottery's member in force.
+    `member` the lottery's member in force. Where actions are continuous, the rows of `values` are the action taken and
+    then each goal's suggestion.
     """
 
     action: Any
@@ -36,16 +37,24 @@ class Explanation(Shown):
 
     @classmethod
     def of(
-        cls, values: np.ndarray, goals: Sequence[str], actions: Actions, taken: int, leader: int = -1
+        cls,
+        values: np.ndarray,
+        goals: Sequence[str],
+        actions: Actions,
+        taken: int,
+        leader: int = -1,
+        options: Sequence[Any] = (),
     ) -> "Explanation":
+        # `options` are the numbers of the actions that the rows stand for, unless those are all the actions.
+        options = options or range(actions.count)
         wishes, losses, offered = {}, {}, np.isfinite(values).any(axis=1).sum()
         for goal, column in zip(goals, values.T, strict=True):
             valued, top = np.isfinite(column), column.max()
             cares = (column[valued] < top).any() or valued.sum() < offered
-            wishes[goal] = [actions.label(int(at)) for at in np.flatnonzero(valued & (column == top) & cares)]
+            wishes[goal] = [actions.label(options[int(at)]) for at in np.flatnonzero(valued & (column == top) & cares)]
             losses[goal] = float(top - column[taken]) if valued[taken] else np.nan
         led_by = goals[leader] if leader >= 0 else None
-        return cls(actions.label(taken), wishes, losses, led_by, None, values, actions)
+        return cls(actions.label(options[taken]), wishes, losses, led_by, None, values, actions)
 
     @property
     def did(self) -> str:

@@ -38,7 +38,7 @@ class Learner(Rebinds):
         self.spec, self.settings, self.seed, self.run = spec, settings, settings.seed, run
         self.stream = run_streams(self.seed, [run], LEARNER_STREAM)[0]
 
-    def explore(self, observation: np.ndarray, legal: np.ndarray | None) -> int:
+    def explore(self, observation: np.ndarray, legal: np.ndarray | None) -> Any:
         """The number of an action to try, for a row of numbers. `legal` is a flag for each action, or None."""
         raise NotImplementedError
 

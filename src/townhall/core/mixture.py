@@ -14,6 +14,7 @@ from ..rules.streams import LOTTERY_STREAM, fraction, run_streams, uniform
 from .explanation import Explanation
 from .policy import CompiledPolicy, Policy
 from .spec import Spec
+from .transitions import NO_MASK
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _SHORTEST_TURN = 10  # steps: a member needs a few to get anywhere
@@ -38,7 +39,7 @@ class Mixture(Policy, kind="mixture"):
         self._reached = self.shares.cumsum().tolist()[:-1]
         self.member, self._draw, self._turn_ends = 0, 0.0, 0
 
-    def choose(self, observation: np.ndarray, legal: np.ndarray | None, age: int, stream: np.ndarray) -> int:
+    def choose(self, observation: np.ndarray, legal: np.ndarray | None, age: int, stream: np.ndarray) -> Any:
         member = self.members[self._at_random(stream)] if self.stepwise else self._in_force(age)
         return member.choose(observation, legal, age, stream)
 
@@ -112,18 +113,27 @@ class Constant(Policy, kind="constant"):
     def __init__(self, spec: Spec, parameters: Mapping[str, Any], adviser: Policy | None = None) -> None:
         super().__init__(spec, parameters)
         self.adviser = adviser
-        self.action = int(parameters["action"])
-        if self.action >= spec.actions.count:
+        action, actions = parameters["action"], spec.actions
+        self.action = action if action == -1 else actions.number(action) if actions.continuous else int(action)
+        if not actions.continuous and not -1 <= self.action < actions.count:
             raise ValueError("its action does not fit its description")
-        self.random_rate, self._numbers = float(self.action < 0), (self.action, spec.actions.count)
+        self.random_rate, self._numbers = float(self.action == -1), (self.action, actions.count)
 
-    def compiled(self, age: int = 0) -> CompiledPolicy:
-        return CompiledPolicy(_constant, self._numbers, self.stream)
+    def choose(self, observation: np.ndarray, legal: np.ndarray | None, age: int, stream: np.ndarray) -> Any:
+        if not self._numbers[1]:  # continuous
+            with np.errstate(over="ignore"):  # the stream wraps around
+                return self.spec.actions.at_random(None, lambda: uniform(stream)) if self.random_rate else self.action
+        return self._rule(observation, NO_MASK if legal is None else legal, age, stream)  # type: ignore[misc]
+
+    def compiled(self, age: int = 0) -> CompiledPolicy | None:
+        return None if self.spec.actions.continuous else CompiledPolicy(_constant, self._numbers, self.stream)
 
     def explanation(self, observation: np.ndarray, legal: Any, age: int, stream: np.ndarray) -> Explanation:
         own = super().explanation(observation, legal, age, stream)
         if not self.adviser:
             return own
+        if self.spec.actions.continuous:
+            return self.adviser.continuous_explanation(observation, self.spec.actions.number(own.action))
         values = self.adviser.explanation(observation, legal, age, stream).values
         return Explanation.of(values, self.spec.names, self.spec.actions, self.spec.actions.number(own.action))
 

@@ -99,8 +99,11 @@ class Policy(Rebinds):
         """
         return np.zeros((self.spec.actions.count, len(self.goals)))
 
-    def choose(self, observation: np.ndarray, legal: np.ndarray | None, age: int, stream: np.ndarray) -> int:
-        """For subclasses: an action's number, for a row of numbers, `age` steps into the episode."""
+    def choose(self, observation: np.ndarray, legal: np.ndarray | None, age: int, stream: np.ndarray) -> Any:
+        """For subclasses: an action's number, for a row of numbers, `age` steps into the episode.
+
+        That of a continuous action is a list, as `spec.actions.number` gives.
+        """
         if rule := self._rule:
             return rule(observation, NO_MASK if legal is None else legal, age, stream)
         scores = self.values(observation, legal) @ self.parameters["weights"]
@@ -115,9 +118,15 @@ class Policy(Rebinds):
         return None
 
     def explanation(self, observation: np.ndarray, legal: Any, age: int, stream: np.ndarray) -> Explanation:
-        action, values = self.choose(observation, legal, age, stream), self.values(observation, legal)
+        action = self.choose(observation, legal, age, stream)
+        if self.spec.actions.continuous:
+            return self.continuous_explanation(observation, action)
+        values = self.values(observation, legal)
         values = values if legal is None else np.where(legal[:, None], values, -np.inf)
         return Explanation.of(values, self.spec.names, self.spec.actions, action)
+
+    def continuous_explanation(self, observation: np.ndarray, action: list[float]) -> Explanation:
+        return Explanation.of(np.zeros((1, len(self.goals))), self.spec.names, self.spec.actions, 0, options=[action])
 
     def reseed(self, seed: int, run: int, *purpose: int) -> None:
         self.seed, self.run, self.age = seed, run, 0

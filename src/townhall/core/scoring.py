@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Evaluation(Counter):
         super().__init__(policy.spec, batch, kept)
         self.policy, self.age = policy, 0
 
-    def explore(self, observation: np.ndarray, legal: np.ndarray | None) -> int:
+    def explore(self, observation: np.ndarray, legal: np.ndarray | None) -> Any:
         self.age += 1
         return self.policy.choose(observation, legal, self.age - 1, self.policy.stream)
 

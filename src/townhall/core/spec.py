@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from .actions import Actions
+from .actions import Actions, ContinuousActions
 from .goals import Goal, signs_of
 from .grid import KIND, TILED, plain_grid, tilings_for
 from .layout import Layout
@@ -99,9 +99,10 @@ class Spec:
         parts = dict(stored)
         goals = [_goal(_with_tuples(goal), functions) for goal in parts.pop("goals")]
         parts["layout"] = Layout.from_description(goals, parts["layout"])
-        spec = cls(
-            **parts | _with_tuples({"sizes": parts["sizes"]}) | {"actions": Actions(**_with_tuples(parts["actions"]))}
+        parts["actions"] = (ContinuousActions if parts["actions"].get("low") else Actions)(
+            **_with_tuples(parts["actions"])
         )
+        spec = cls(**parts | _with_tuples({"sizes": parts["sizes"]}))
         count = len(spec.layout.features)
         if spec.grid.shape != (count, 5) or spec.grid.dtype != float:
             raise ValueError("its parts do not fit together")

@@ -15,7 +15,8 @@ class Transitions(NamedTuple):
 
     Observations are rows of `spec.width` numbers. `reward[step, goal]` has a cost negated, so higher is always better,
     and `score` is the world's overall score, or 0. A mask has no columns where none was given. After `terminated`
-    nothing follows; after `truncated` the episode was only cut short, so learners bootstrap through it.
+    nothing follows; after `truncated` the episode was only cut short, so learners bootstrap through it. A continuous
+    `action` is a row of numbers, in the world's own units.
     """
 
     observation: np.ndarray
@@ -33,7 +34,8 @@ class Transitions(NamedTuple):
         observations = np.zeros((2, steps, spec.width))
         masks, flags = np.ones((2, steps, spec.actions.count * masked), bool), np.zeros((2, steps), bool)
         paid = np.zeros((steps, len(spec.goals))), np.zeros(steps)
-        return cls(observations[0], masks[0], np.zeros(steps, np.int64), *paid, observations[1], masks[1], *flags)
+        actions = np.zeros((steps, len(spec.actions.low))) if spec.actions.continuous else np.zeros(steps, np.int64)
+        return cls(observations[0], masks[0], actions, *paid, observations[1], masks[1], *flags)
 
     @classmethod
     def joined(cls, parts: Sequence["Transitions"]) -> "Transitions":

@@ -141,6 +141,8 @@ def _distinct(methods: Iterable[str | Arbiter]) -> dict[str, str | Arbiter]:
 
 
 def _fitting(problem: Problem) -> dict[str, str | Arbiter]:
+    if problem.actions.continuous:  # the other methods need a list of actions
+        return {"compromise": "compromise"}
     if len(problem.goals) == 1:  # every arbiter would do the same
         return {name: name for name in ("compromise", "monolithic")}
     own_actions = has_own_actions(problem.goals, problem.actions.count)

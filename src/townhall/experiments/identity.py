@@ -52,13 +52,16 @@ def identity_of(problem: Problem, settings: Settings, **details: Any) -> dict[st
 def trace_of(problem: Problem, settings: Settings) -> np.ndarray:
     """`[step, column]`: the rewards, and the start of what the goals see, under fixed actions from a fixed seed."""
     env, random, rows, over = problem.env(), np.random.default_rng(0), [], True
+    actions = problem.actions
     seeing, paying = ObservationReader(problem.in_python().spec(settings)), reward_reader(problem.goals, settings)
     for step in range(_TRACE_STEPS):
         if over:
             observation, info = env.reset(seed=step)
         legal = info.get("action_mask")
-        options = np.arange(problem.actions.count) if legal is None else np.flatnonzero(problem.actions.mask(legal))
-        action = problem.actions.label(int(random.choice(options)))
+        options = np.arange(actions.count) if legal is None else np.flatnonzero(actions.mask(legal))
+        action = actions.label(
+            actions.at_random(None, random.random) if actions.continuous else int(random.choice(options))
+        )
         seeing.read(observation)
         following, reward, terminated, truncated, info = env.step(action)
         paying.read(Step(observation, action, reward, following, terminated, truncated, info))

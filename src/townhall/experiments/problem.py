@@ -76,7 +76,7 @@ class Problem:
             settings.minimize,
         )
         Layout.of(without_idle_views(goals), example, world.observation_space)
-        small = count_states(world.observation_space) * actions.count <= FEW_STATES
+        small = not actions.continuous and count_states(world.observation_space) * actions.count <= FEW_STATES
         return cls(world.name, world, goals, actions, None, GAMMA, _STEPS_IF_SMALL if small else _STEPS, example)
 
     @property
@@ -157,12 +157,14 @@ class Problem:
 
     def check_fits(self, policy: Policy) -> None:
         own = policy.spec.actions
+        if (own.continuous or self.actions.continuous) and own != self.actions:
+            raise InputError(f"The policy's actions differ from those of {self.name} in kind, shape or bounds.")
         if (self.actions.count, len(self.goals)) != (own.count, len(policy.goals)):
             raise InputError(
                 f"The policy has {own.count} actions and {len(policy.goals)} goals, but {self.name} has "
                 f"{self.actions.count} and {len(self.goals)}."
             )
-        if str(self.actions.label(0)) != str(own.label(0)):
+        if not own.continuous and str(self.actions.label(0)) != str(own.label(0)):
             raise InputError(f"The policy's actions start at {own.label(0)!r}, unlike those of {self.name}.")
 
     def close(self) -> None:
@@ -208,7 +210,7 @@ def _try_a_step(world: Environment, actions: Actions) -> tuple[Any, Any]:
     if not (isinstance(started, tuple) and len(started) == 2 and isinstance(started[1], Mapping)):
         raise WrongType(f"{world.name}.reset() must return (observation, info), as in Gymnasium, not {started!r}.")
     example, legal = copy.deepcopy(started[0]), started[1].get("action_mask")
-    stepped = world.env.step(actions.label(0 if legal is None else int(actions.mask(legal).argmax())))
+    stepped = world.env.step(actions.label(actions.some(1)[0] if legal is None else int(actions.mask(legal).argmax())))
     if not (isinstance(stepped, tuple) and len(stepped) == 5 and isinstance(stepped[4], Mapping)):
         raise WrongType(f"{world.name}.step() must return (observation, reward, terminated, truncated, info).")
     return example, stepped[1]

@@ -106,7 +106,7 @@ class Study:
             self.problem,
             replace(self.settings, method=method, **self.own.get(method_of(method).name, {})),
         )
-        check_method(problem.goals, problem.actions.count, settings)
+        check_method(problem.goals, problem.actions, settings)
         return Job(
             problem,
             settings,

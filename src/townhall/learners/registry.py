@@ -18,6 +18,7 @@ ACTOR_CRITIC = "actor-critic"
 LEARNERS = {
     ACTOR_CRITIC: "townhall.learners.actor_critic.learner:ActorCritic",
     "model-based": "townhall.learners.model_based.learner:ModelBasedLearner",
+    "neural": "townhall.learners.neural.learner:NeuralLearner",
     "tabular": "townhall.learners.tabular.weighted:WeightedQ",
 }
 
@@ -40,8 +41,14 @@ def name_of(learner: Learner | type[Learner]) -> str:
     )
 
 
-def suitable_learner(spec: Spec, observations_recur: bool) -> str:
-    """A model where states can be counted, unless there are many and the goals' own views are the way to cope."""
+def suitable_learner(spec: Spec, observations_recur: bool, binned: bool = False) -> str:
+    """A model where states can be counted, unless there are many and the goals' own views are the way to cope.
+
+    Where they cannot be counted, a network, unless the user has `binned` them.
+    """
+    uncountable = spec.tilings > 1 or not observations_recur
+    if spec.actions.continuous or (uncountable and not binned and spec.sizes is None):
+        return "neural"
     layout = spec.layout
     if spec.sizes is not None:  # a compiled world, whose steps are nearly free; only a table declares its states
         return "tabular" if spec.declared_states else ACTOR_CRITIC
@@ -53,7 +60,8 @@ def suitable_learner(spec: Spec, observations_recur: bool) -> str:
 
 
 def new_learner(spec: Spec, settings: Settings, run: int, observations_recur: bool = True) -> Learner:
-    return learner_class(settings.learner or suitable_learner(spec, observations_recur))(spec, settings, run)
+    chosen = settings.learner or suitable_learner(spec, observations_recur, settings.bins is not None)
+    return learner_class(chosen)(spec, settings, run)
 
 
 def policy_from(spec: Spec, contents: Mapping[str, Any], functions: Mapping[str, Any]) -> Policy:

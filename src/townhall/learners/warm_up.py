@@ -25,6 +25,8 @@ _CHANCE_MEETINGS = 0.02  # the share of observations that may recur although a t
 
 def needs_warm_up(spec: Spec, settings: Settings) -> bool:
     """Real numbers need their ranges. The compromise must also know whether a table can serve, before it picks one."""
+    if spec.actions.continuous:  # no table can
+        return False
     choosing = settings.method_name == "compromise" and settings.learner is None and spec.sizes is None
     return any(feature.real for feature in spec.layout.features) or (choosing and not _is_small(spec, settings))
 

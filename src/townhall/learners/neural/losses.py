@@ -1,0 +1,80 @@
+"""Temporal-difference losses for a value per goal, under weights that each row brings (Abels et al., 2019).
+
+Q(x, a, w)[g] is what goal g gets if a is taken, and the policy that is best for w is followed from then on.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from .batches import GAP, WIDEST_GAP, Batch
+from .network import Layers, by_action, forward
+
+Networks = Mapping[str, Layers]  # "critic" and, for continuous actions, "twin" and "actor"
+
+_SMOOTHING, _MOST_SMOOTHING = 0.2, 0.5  # noise on the next action, in half-ranges, as in TD3's paper
+_SATURATION = 1e-4  # the cost of the actor's output before tanh, which would otherwise stick at a bound
+
+
+class Bounds(NamedTuple):
+    """The least and the most that each value can be."""
+
+    low: Any
+    high: Any
+
+
+def double_q(online: Networks, target: Networks, batch: Batch, bounds: Bounds, parts: tuple[int, ...]) -> jax.Array:
+    """Double Q-learning (van Hasselt et al., 2016) with advantage learning (Bellemare et al., 2016):
+
+    Q(x, a) → r + γ Q'(y, b) − GAP × (max w · Q(x, ·) − w · Q(x, a)), where b is best under w at y, and Q' is the target
+    network. The last term widens the gaps between actions by 1 / (1 − GAP) and keeps their order. Without it, waiting
+    costs only 1 − γ of the value, which is less than a network's error, and a policy can stand still for ever.
+    """
+
+    def scores(outputs: jax.Array, bonus: Any) -> jax.Array:
+        return by_action((outputs * batch.shares[:, None]).sum(axis=-1), parts) + (0 if bonus is None else bonus)
+
+    def value(outputs: jax.Array, action: jax.Array) -> jax.Array:
+        cells = jnp.unravel_index(action, parts) if parts else ()
+        own = jax.nn.one_hot(action, outputs.shape[1] - 1 - sum(parts))
+        summed = jnp.hstack([jnp.ones((len(action), 1), own.dtype), *map(jax.nn.one_hot, cells, parts), own])
+        return (outputs * summed.astype(outputs.dtype)[:, :, None]).sum(axis=1)
+
+    here = forward(online["critic"], batch.inputs, batch.shares, xp=jnp)
+    choosing, valuing = (forward(each["critic"], batch.next_inputs, batch.shares, xp=jnp) for each in (online, target))
+    wanted = _bootstrapped(batch, value(valuing, scores(choosing, batch.next_bonus).argmax(axis=1)), bounds)
+    offered = scores(here, batch.bonus)
+    lost = offered.max(axis=1, keepdims=True) - jnp.take_along_axis(offered, batch.action[:, None], axis=1)
+    return _squared_error(value(here, batch.action), wanted - GAP * jnp.minimum(lost, WIDEST_GAP))
+
+
+def td3(online: Networks, target: Networks, batch: Batch, bounds: Bounds) -> jax.Array:
+    """TD3 (Fujimoto et al., 2018): Q(x, a) → r + γ Q'(y, π'(y) + noise), by the twin whose weighted value is lower.
+
+    The actor π climbs w · Q(x, π(x)). It learns from half of the rows, where the paper uses half of the updates.
+    """
+    noise = jnp.clip(_SMOOTHING * batch.noise, -_MOST_SMOOTHING, _MOST_SMOOTHING)
+    following = jnp.clip(jnp.tanh(forward(target["actor"], batch.next_inputs, batch.shares, xp=jnp)) + noise, -1, 1)
+    first, second = (forward(target[n], batch.next_inputs, batch.shares, following, jnp) for n in ("critic", "twin"))
+    lower = jnp.where(((first - second) * batch.shares).sum(axis=-1, keepdims=True) < 0, first, second)
+    wanted = _bootstrapped(batch, lower, bounds)
+    errors = [
+        _squared_error(forward(online[name], batch.inputs, batch.shares, batch.action, jnp), wanted)
+        for name in ("critic", "twin")
+    ]
+    inputs, shares = batch.inputs[::2], batch.shares[::2]
+    raw = forward(online["actor"], inputs, shares, xp=jnp)
+    values = forward(jax.lax.stop_gradient(online["critic"]), inputs, shares, jnp.tanh(raw), jnp)
+    return errors[0] + errors[1] - (values * shares).sum(axis=-1).mean() + _SATURATION * (raw**2).mean()
+
+
+def _bootstrapped(batch: Batch, following: jax.Array, bounds: Bounds) -> jax.Array:
+    return batch.reward + batch.discount * jnp.clip(following, bounds.low, bounds.high)
+
+
+def _squared_error(found: jax.Array, wanted: jax.Array) -> jax.Array:
+    """Where the reward was heard. Huber's loss would be steadier, but would make light of a rare disaster."""
+    wanted = jax.lax.stop_gradient(wanted)
+    return (jnp.where(jnp.isnan(wanted), 0, found - wanted) ** 2).mean()
