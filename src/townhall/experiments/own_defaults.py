@@ -7,7 +7,7 @@ from ..learners.actor_critic.budget import usual_steps
 from ..learners.registry import ACTOR_CRITIC, learner_class, name_of, suitable_learner
 from .problem import Problem
 
-_SHARE_IF_MANY = 2  # the steps fall to a half where there are many runs to make
+_SHARE_IF_MANY = 4  # the steps fall to a quarter where there are many runs to make
 
 
 def own_defaults(problem: Problem, settled: Settings, given: Settings, many_runs: bool) -> dict[str, Any]:
