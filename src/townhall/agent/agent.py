@@ -57,6 +57,9 @@ class Agent(Driver):
         settings = Settings(method, **options).settled()
         self.goals = goals_of(goals, settings.strengths, settings.minimize)
         names = [goal.name for goal in self.goals]
+        if settings.baseline and method != "compromise":
+            raise InputError(f"Only the compromise starts from a baseline, and {settings.method_name} would ignore it.")
+        settings = replace(settings, floors=settings.floors_by_goal(names))
         by_name: dict[str, Any] = {
             key: dict(zip(names, per_goal(key, getattr(settings, key), names, None), strict=True)) for key in _BY_GOAL
         }
@@ -119,8 +122,8 @@ class Agent(Driver):
 
         def check(made_of: dict[str, Any]) -> None:
             for part, own in self._made_of().items():
-                if made_of[part] != own:
-                    raise InputError(f"{path} was saved with {part} {made_of[part]}, not {own}.")
+                if made_of.get(part) != own:
+                    raise InputError(f"{path} was saved with {part} {made_of.get(part)}, not {own}.")
 
         def spec_of(layout: Any) -> Spec:
             return self._spec_for(Layout.from_description(viewers(self.goals, self._settings), layout))
@@ -146,7 +149,11 @@ class Agent(Driver):
     def _spec_for(self, layout: Layout) -> Spec:
         settings = self._settings
         assert settings.gamma is not None
-        known = {"declared_states": count_states(self._space), "max_steps": self._max_steps}
+        known = {
+            "declared_states": count_states(self._space),
+            "max_steps": self._max_steps,
+            "baseline": settings.baseline,
+        }
         return Spec.of(layout, self._actions, settings.gamma, scored=settings.score is not None, **known)
 
     def _started(self) -> Any:
@@ -170,6 +177,7 @@ class Agent(Driver):
             "actions": [[*actions.low], [*actions.high]] if actions.continuous else actions.count,
             "method": settings.method_name,
             "gamma": settings.gamma,
+            "a baseline": settings.baseline and "given",
         }
 
     def _place(self, name: str) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.goals import Step
 from ..core.observations import ObservationReader
-from ..core.policy import nothing_legal
+from ..core.policy import ASK_BASELINE, nothing_legal
 from ..core.rewards import RewardReader
 from ..core.spec import Spec
 from ..core.transitions import Transitions
@@ -65,8 +65,10 @@ class Driver:
             self._read_first(observation)
         if legal is not None and not (legal := self._actions.mask(legal)).any():
             raise nothing_legal(observation)
-        self._taken = action = self._learner.explore(self._now.row, legal)
-        self._legal = legal
+        action = self._learner.explore(self._now.row, legal)
+        if action is ASK_BASELINE:
+            action = self._learner.ask_baseline(observation, legal)
+        self._taken, self._legal = action, legal
         # A reward function is given this observation after the step, when the world may have reused its array.
         self._last_seen = _kept(observation) if self._keeps_observations else observation
         return action if self._plain_actions else self._actions.label(action)

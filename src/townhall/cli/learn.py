@@ -75,19 +75,20 @@ def train(
 @with_options(WORLD, GOALS, BUDGET, SCORING)
 def evaluate(
     context: typer.Context,
-    policy: Annotated[Path, typer.Argument(help="A file from train --save.")],
+    policy: Annotated[str, typer.Argument(help="A file from train --save, or file.py:function for a rule of yours.")],
     world: World,
     csv: Csv = None,
     report: Report = None,
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Score a saved policy on fresh episodes."""
+    """Score a saved policy, or your own rule, on fresh episodes."""
+    from ..envs.opening import imported
     from ..experiments import api
 
     check_writable(csv)
     with progress_bar(f"Scoring in {world}") as progress:
-        run = api.evaluate(policy, world, progress=progress, **options)
+        run = api.evaluate(imported(policy) if ".py:" in policy else policy, world, progress=progress, **options)
     _show(run.comparison, run.comparison, csv, json)
     write_report(run, report, context)
 

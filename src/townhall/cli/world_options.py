@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from ..core.settings import fields_in
+from ..core.settings import BASELINE, fields_in
 from ..errors import InputError
 from .explorer_option import EXPLORER_METAVAR, parse_explorer
 from .options import goal_numbers, items, literal
@@ -40,6 +40,25 @@ def _learner(text: str) -> Any:
     return imported(text) or text
 
 
+def _baseline(text: str) -> Any:
+    from ..envs.opening import imported
+
+    if (function := imported(text)) is None:
+        raise InputError(f"--baseline takes file.py:function or module:function, not {text!r}.")
+    return function
+
+
+def _floors(given: list[str]) -> Any:
+    entries = items(given)
+    if entries == [BASELINE]:
+        return BASELINE
+    floored = {entry.rpartition("=")[0].strip(): BASELINE for entry in entries if entry.endswith(f"={BASELINE}")}
+    numbers = goal_numbers("floors", [entry for entry in entries if not entry.endswith(f"={BASELINE}")])
+    if floored and isinstance(numbers, list):
+        raise InputError("--floors needs GOAL= before each entry, once any has it.")
+    return {**(numbers or {}), **floored} if floored else numbers  # type: ignore[dict-item]
+
+
 class Syntax(NamedTuple):
     """How an option is typed, and how its text is read."""
 
@@ -49,13 +68,15 @@ class Syntax(NamedTuple):
     flag: str | None = None
 
 
-_BY_GOAL = "priorities", "tolerances", "floors", "strengths", "best", "random"
+_BY_GOAL = "priorities", "tolerances", "strengths", "best", "random"
 _SYNTAX = {
     "goals": Syntax(list[str] | None, "NAME,...", items),
     "minimize": Syntax(list[str] | None, "GOAL,...", items),
     "env_args": Syntax(list[str] | None, "NAME=VALUE", env_arguments, "--env-arg"),
     "score": Syntax(str | None, "KEY"),
     "learner": Syntax(str | None, "NAME", _learner),
+    "baseline": Syntax(str | None, "FILE.py:FUNCTION", _baseline),
+    "floors": Syntax(list[str] | None, "GOAL=NUMBER,...", _floors),
     "explorer": Syntax(str | None, EXPLORER_METAVAR, parse_explorer),
     "step_size": Syntax(str | None, "SIZE", _step_size),
     "out": Syntax(Path | None, "FOLDER"),

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.baseline import Baseline
 from ..core.mixture import Constant
 from ..core.policy import Policy
 from ..core.preferences import Preferences
@@ -18,6 +19,8 @@ from ..learners.registry import policy_from
 from .master import Mix, best_mix
 
 CHANCE = 0  # the first candidate acts at random
+BASELINE, PERTURBED = 1, 2  # come next, if the user has a controller: itself, and with some random actions
+_PERTURBING = 0.2  # the share of those: they show a learner what lies beside the controller's own way
 _SURE = 3  # standard errors that a difference needs, to be more than luck
 _BORROWED = 2  # samples' worth of all candidates' variance that each one's starts from
 _FALSE_ALARM = 0.01  # of the test whether policies differ
@@ -36,6 +39,8 @@ class Archive:
         self.retired: set[int] = set()
         self.starts: list[list[np.ndarray]] = []  # the observation at which each of its turns began, without episodes
         self.enter(Constant(spec, {"action": -1}), 0)
+        for rate in (0.0, _PERTURBING) if spec.baseline else ():
+            self.enter(Baseline(spec, {"random_rate": rate}), 0)
 
     def enter(self, policy: Policy, round: int, least_batch: int = 0) -> int:
         kept = _KEPT_EPISODES if policy.stepwise or not self.candidates else 0
@@ -57,9 +62,9 @@ class Archive:
         return statistics.returns[: statistics.counts["episodes"][0], :-1]
 
     def keep(self, wanted: Iterable[int]) -> None:
-        """Retire the rest, apart from the constant actions, which take no room."""
+        """Retire the rest, apart from the constant actions and the baseline, which take no room."""
         for number in set(range(len(self.candidates))) - set(wanted):
-            if not isinstance(self.policy(number), Constant):
+            if not isinstance(self.policy(number), Constant | Baseline):
                 self.candidates[number].policy = self.policy(CHANCE)
                 self.retired.add(number)
                 self.starts[number].clear()

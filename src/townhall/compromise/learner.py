@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.baseline import advised
 from ..core.intervals import extremes_of, margins_of
 from ..core.policy import Policy
 from ..core.scale import Scale
@@ -16,6 +17,8 @@ from ..learners.model_based.learner import ModelBasedLearner
 from ..learners.model_based.model import Model
 from ..learners.registry import learner_class, name_of, new_learner
 from ..learners.warm_up import WarmUp
+from .against_baseline import no_worse, with_floors
+from .archive import BASELINE
 from .by_episodes import measured_points
 from .front import points_in
 from .outcome import Outcome, Points
@@ -47,6 +50,12 @@ class Compromise(Rounds):
             outcome = self._judged(choice, model)
         elif (outcome := self.choose(learner, model)).findings:  # no fresh episode has borne it out
             outcome = outcome.with_findings(exact=False, plain_exact=False, bound=None)
+        if (bounds := self.baseline_bounds()) is not None and outcome.findings:
+            outcome = no_worse(outcome, self.archive.policy(BASELINE), bounds, self.preferences, self.floored)
+        elif self.spec.baseline:  # nothing has been shown to be as good
+            outcome = Outcome(
+                [advised(self.archive.policy(BASELINE), outcome.members[0])], np.ones(1), None, outcome.optima
+            )
         policy = outcome.policy(replace(learner.spec, episodic=self.episodic))
         policy.about["learner"] = name_of(learner)
         return policy, outcome.optima
@@ -82,6 +91,7 @@ class Compromise(Rounds):
                 "choice": self.choice and self.choice.described(),
                 "candidate_stream": self.archive.stream,
                 "batch": self.archive.batch,
+                "floors": self.preferences.floors,
             }
         )
 
@@ -96,6 +106,7 @@ class Compromise(Rounds):
         self.learner.restore(state["learner"])
         vars(self).update({name: state[name] for name in _KEPT})
         self.archive.stream, self.archive.batch = tuple(state["candidate_stream"]), state["batch"]
+        self.preferences = with_floors(self.stated, self.floored, state.get("floors", self.stated.floors))
         self.incumbents = dict(state["incumbents"])
         self.choice = state["choice"] and Outcome.from_description(state["choice"], self.spec)
         super().restore(state)

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.baseline import Baseline, advised
+from ..core.intervals import extremes_of, margins_of
 from ..core.learner import Learner
-from ..core.mixture import Constant, advised, steps_by_member
+from ..core.mixture import Constant, steps_by_member
 from ..core.settings import Settings
 from ..core.spec import Spec
 from ..core.statistics import BATCH
@@ -14,7 +16,8 @@ from ..learners.model_based.model import MOSTLY_TRIED, Model
 from ..learners.registry import new_learner
 from ..learners.warm_up import WarmUp, needs_warm_up
 from . import by_episodes, by_model
-from .archive import CHANCE, Archive, Measurements
+from .against_baseline import SLACK, with_floors
+from .archive import BASELINE, CHANCE, PERTURBED, Archive, Measurements
 from .outcome import Outcome
 from .solving import solve
 from .trials import LEARNER, Trials
@@ -26,6 +29,8 @@ _HEATS = 20  # in the race
 _TRIALS, _FEW_TRIALS, _SHARPENING = 0.4, 0.15, 0.5
 _CONSTANTS = 0.03  # of the budget, for trying constant actions
 _MOST_CONSTANTS = 16
+_BASELINE, _PERTURBED = 0.04, 0.06  # of the budget, at its start
+_BASELINE_AGAIN = 0.08  # of each later round, since floors are only as good as its measurement
 _FIRST_ROUND = 2_000  # steps, in a run of no set length. Each later round is a third of the steps so far.
 _LEAST_EXPLORING = 0.05  # of a round, however long such a run gets
 _DECAY = 2 / 3  # the power of the steps by which that share falls: the steps spent exploring still grow without end
@@ -34,7 +39,7 @@ _SAMPLES = 1_500  # batch means in a whole budget, so that even a short trial ho
 _LIVES_IN_A_SAMPLE = 4  # at most. Steps of one life share its layout, so only longer samples are independent.
 _CANDIDATES = 2**21  # names their random streams
 
-OPENING, TRYING, EXPLORING, RACING, JUDGING = range(5)
+OPENING, TRYING, EXPLORING, RACING, JUDGING, FOLLOWING = range(6)
 
 
 class Rounds(Trials):
@@ -52,7 +57,8 @@ class Rounds(Trials):
     def start_over(self) -> None:
         """Forget all that depends on which goals there are, apart from what the learner knows."""
         spec, steps = self.spec, self.settings.steps or 0
-        self.preferences = self.settings.preferences(spec.goals)
+        self.preferences = self.stated = self.settings.preferences(spec.goals)
+        self.floored = np.array(self.settings.floored(spec.names))
         self.given = self.settings.given(spec.goals)
         self.start, self.budget = self.steps, steps - self.steps if self.steps < _RACE_END * steps else 0
         longest = _LIVES_IN_A_SAMPLE * spec.life or BATCH
@@ -70,6 +76,7 @@ class Rounds(Trials):
         progress = done / self.budget if self.budget else np.inf
         if done:
             self.warm()
+        self._set_floors()
         # A model gives chance's return itself, and random steps teach it less than its own exploring does.
         if (
             self.phase == OPENING
@@ -77,6 +84,9 @@ class Rounds(Trials):
             and (left := (_OPENING * self.budget or _FIRST_ROUND / 2) - done) > 0
         ):
             self.set_quotas({CHANCE: min(left, self.learner.length) if isinstance(self.learner, WarmUp) else left}, 1)
+        elif self.phase == OPENING and self.spec.baseline:
+            steps, self.phase, self.incumbents = self.budget or 10 * _FIRST_ROUND, FOLLOWING, {BASELINE: 1.0}
+            self.set_quotas({BASELINE: _BASELINE * steps, PERTURBED: _PERTURBED * steps}, _TRIAL_TURNS)
         elif self.phase == JUDGING:
             self._explore()
         elif _RACE_END <= progress < 1 and not self.choice:
@@ -95,6 +105,14 @@ class Rounds(Trials):
 
     def measurements(self) -> Measurements | None:
         return self.archive.measurements(self.episodic, self.preferences, *self.given)
+
+    def baseline_bounds(self) -> np.ndarray | None:
+        """`[(low, mean, high), goal]`, once the user's controller has been measured."""
+        if not (self.spec.baseline and (score := self.archive.score(BASELINE)).samples(self.episodic) > 1):
+            return None
+        below, above = margins_of(score, self.episodic, extremes_of([score], self.episodic))[:, :-1]
+        noisy = score.error(self.episodic)[:-1] > 0
+        return score.mean(self.episodic)[:-1] + np.array([-below, 0 * below, above]) * noisy
 
     def trusted_model(self, learner: Learner, tested: bool = True) -> Model | None:
         """The learner's model, unless it has none or real episodes have contradicted it."""
@@ -116,6 +134,13 @@ class Rounds(Trials):
             return replace(outcome, members=[advised(member, together) for member in outcome.members])
         # No response has been measured yet, so there is only the learner's word to go by.
         return Outcome([together], np.ones(1), None, [*map(learner.best_response, np.diag(1 / units))])
+
+    def _set_floors(self) -> None:
+        """Those that are the baseline's: what it got, less one standard error."""
+        if self.floored.any() and (bounds := self.baseline_bounds()) is not None:
+            measured = None if self._has_model() else self.measurements()
+            slack = SLACK * (measured.scale.best - measured.scale.random).clip(0) if measured else 0
+            self.preferences = with_floors(self.stated, self.floored, bounds[:2].mean(axis=0) - slack)
 
     def _has_model(self) -> bool:
         return isinstance(self.learner, ModelBasedLearner) and not self.model_failed
@@ -154,9 +179,8 @@ class Rounds(Trials):
         shares = by_episodes.shares_of(
             self.archive, measured, self.settings.lottery, self.episodic, by_episodes.CAUTIOUS
         )
-        self.incumbents = {
-            int(measured.numbers[place]): shares[place] for place in np.flatnonzero(shares) if self.round
-        }
+        if self.round:
+            self.incumbents = {int(measured.numbers[place]): shares[place] for place in np.flatnonzero(shares)}
         self.archive.keep([*by_episodes.worth_keeping(measured), *self.incumbents])
 
     def _review(self) -> None:
@@ -175,7 +199,9 @@ class Rounds(Trials):
             new = [
                 n
                 for n in range(len(self.archive.candidates))
-                if needed and n not in {*self._constants, *self.archive.retired}
+                if needed
+                and n not in {*self._constants, *self.archive.retired}
+                and not isinstance(self.archive.policy(n), Baseline)
             ]
             share *= _FEW_TRIALS if vast else _SHARPENING
         elif measured := self.measurements():
@@ -184,6 +210,8 @@ class Rounds(Trials):
         else:
             new, share = [CHANCE], share * _TRIALS
         quotas = dict.fromkeys(new, steps * share / max(len(new), 1))
+        if self.spec.baseline and not open_ended:
+            quotas[BASELINE] = _BASELINE_AGAIN * steps
         if self.round == 1 and not (model and model.complete):
             steps = _CONSTANTS * (self.budget or 10 * _FIRST_ROUND)
             quotas |= self._enter_constants(steps) | (

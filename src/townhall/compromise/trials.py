@@ -47,6 +47,10 @@ class Trials(Learner):
         self._chosen = self._trial.explore(observation, legal)
         return self._chosen
 
+    def ask_baseline(self, observation: Any, legal: np.ndarray | None) -> Any:
+        self._chosen = self.spec.ask_baseline(observation, legal)
+        return self._chosen
+
     def compiled(self, age: int = 0) -> CompiledPolicy | None:
         own = self.learner.compiled(age)
         how = self._trial.compiled(age) if own and self._trial else own

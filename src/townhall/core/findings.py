@@ -39,6 +39,7 @@ class Findings:
     lower_limit: np.ndarray | None = None  # the goals whose best was still rising, or rests on little
     interval: np.ndarray | None = None  # [low and high, goal]: 95% for `achieved`, where fresh episodes judged it
     lottery_gain: float | None = None  # the worst unhappiness that `lottery=True` would save
+    baseline: np.ndarray | None = None  # what the user's own controller was measured to get
 
     @classmethod
     def from_description(cls, stored: Mapping[str, Any]) -> "Findings":
@@ -47,7 +48,7 @@ class Findings:
 
     def in_own_units(self, signs: np.ndarray) -> "Findings":
         """From figures in which each cost was negated."""
-        names = "best", "random", "scale", "achieved", "member_returns", "plain_returns", "interval"
+        names = "best", "random", "scale", "achieved", "member_returns", "plain_returns", "interval", "baseline"
         figures = {name: signs * getattr(self, name) + 0.0 for name in names if getattr(self, name) is not None}
         if "interval" in figures:
             figures["interval"].sort(axis=0)

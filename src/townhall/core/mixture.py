@@ -1,6 +1,7 @@
 """Policies made without learning: a lottery over others, a constant action, and chance."""
 
 import bisect
+import copy
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
@@ -52,6 +53,11 @@ class Mixture(Policy, kind="mixture"):
     def explanation(self, observation: np.ndarray, legal: Any, age: int, stream: np.ndarray) -> Explanation:
         member = self._at_random(stream) if self.stepwise else self._drawn(age)[0]
         return dataclasses.replace(self.members[member].explanation(observation, legal, age, stream), member=member)
+
+    def explainer(self, observation: Any, legal: np.ndarray | None, stream: np.ndarray) -> Policy:
+        other = copy.copy(self)
+        other.members = [member.explainer(observation, legal, stream) for member in self.members]
+        return other
 
     def reseed(self, seed: int, run: int, *purpose: int) -> None:
         super().reseed(seed, run, *purpose)
@@ -139,10 +145,3 @@ class Constant(Policy, kind="constant"):
 
     def contents(self) -> dict[str, Any]:
         return super().contents() | {"members": [self.adviser.contents()] if self.adviser else []}
-
-
-def advised(policy: Policy, adviser: Policy) -> Policy:
-    """`policy`, with any constant action in it explained by the values of `adviser`."""
-    if isinstance(policy, Mixture):
-        return Mixture(policy.spec, [advised(member, adviser) for member in policy.members], **policy.parameters)
-    return Constant(policy.spec, policy.parameters, adviser) if isinstance(policy, Constant) else policy

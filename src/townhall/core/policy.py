@@ -22,6 +22,7 @@ from .spec import Spec
 from .transitions import NO_MASK
 
 POLICY_FILE = Format("policy", 2)
+ASK_BASELINE = object()  # chosen in place of an action, for the caller to ask the user's function
 _LIBRARIES = "townhall", "numpy", "numba", "scipy", "gymnasium", "mo-gymnasium"
 
 
@@ -79,6 +80,8 @@ class Policy(Rebinds):
         self._reader.read(observation)
         mask = None if legal is None else self._mask(legal, observation)
         action = self.choose(self._reader.row, mask, self.age, self.stream)
+        if action is ASK_BASELINE:
+            action = self.spec.ask_baseline(observation, mask)
         self.age += 1
         return self.spec.actions.label(action)
 
@@ -86,7 +89,8 @@ class Policy(Rebinds):
         """What `act` would do now, and why. Asking changes nothing."""
         self._reader.read(observation)
         mask = None if legal is None else self._mask(legal, observation)
-        return self.explanation(self._reader.row, mask, self.age, self.stream.copy())
+        explainer = self.explainer(observation, mask, self.stream)
+        return explainer.explanation(self._reader.row, mask, self.age, self.stream.copy())
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write it to one file, whole or not at all, for `townhall.load`."""
@@ -116,6 +120,10 @@ class Policy(Rebinds):
     def obeyed(self) -> np.ndarray | None:
         # By goal, the steps so far on which it led or got its wish, where those are counted.
         return None
+
+    def explainer(self, observation: Any, legal: np.ndarray | None, stream: np.ndarray) -> "Policy":
+        # A policy that does the same at this observation, without asking the user's baseline.
+        return self
 
     def explanation(self, observation: np.ndarray, legal: Any, age: int, stream: np.ndarray) -> Explanation:
         action = self.choose(observation, legal, age, stream)

@@ -37,6 +37,9 @@ class Evaluation(Counter):
         self.age += 1
         return self.policy.choose(observation, legal, self.age - 1, self.policy.stream)
 
+    def ask_baseline(self, observation: Any, legal: np.ndarray | None) -> Any:
+        return self.spec.ask_baseline(observation, legal)
+
     def compiled(self, age: int = 0) -> CompiledPolicy | None:
         return self.policy.compiled(age)
 

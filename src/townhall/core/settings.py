@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 MOST_STEPS = 10**13
 GAMMA = 0.99
+BASELINE = "baseline"  # as a floor, and as a row of the results
 _W_AFTER = 5_000  # steps, in a run of no set length
 
 # A function or a command takes whole groups of options.
@@ -40,7 +41,12 @@ class Settings:
     minimize: Any = option(GOALS, "The goals that are costs.")
     priorities: Any = option(GOALS, "How much each goal's unhappiness counts in the compromise; 1 by default.")
     tolerances: Any = option(GOALS, "The difference that is a trifle to a goal, in its own units; 0 by default.")
-    floors: Any = option(GOALS, "The least that a goal must get from the compromise, or the most of a cost.")
+    floors: Any = option(
+        GOALS, "The least that a goal must get from the compromise, or the most of a cost; or baseline."
+    )
+    baseline: Any = option(
+        GOALS, "Your own controller, to start from and to beat: a function from observation to action."
+    )
     strengths: Any = option(GOALS, "What each goal's values are multiplied by, in every method but the compromise.")
     score: Any = option(GOALS, "Where an overall score is: a key of info or, in Python, a function of the Step.")
 
@@ -96,6 +102,8 @@ class Settings:
         step_size_terms(step_size)
         if self.bootstrap not in ("own", "shared"):
             raise unknown("bootstrap", self.bootstrap, ["own", "shared"])
+        if not (self.baseline is None or callable(self.baseline)):
+            raise WrongType(f"baseline must be a function from an observation to an action, not {self.baseline!r}.")
         w_after = (steps // 2 if steps else _W_AFTER) if self.w_after is None else whole("w_after", self.w_after)
         return replace(
             self,
@@ -116,10 +124,22 @@ class Settings:
 
         names = [goal.name for goal in goals]
         floors = [
-            None if floor is None else (-1 if goal.minimize else 1) * number(f"The floor of {goal.name!r}", floor)
-            for goal, floor in zip(goals, per_goal("floors", self.floors, names, None), strict=True)
+            None
+            if floor is None or at_baseline
+            else (-1 if goal.minimize else 1) * number(f"The floor of {goal.name!r}", floor)
+            for goal, floor, at_baseline in zip(goals, self.floors_by_goal(names), self.floored(names), strict=True)
         ]
         return Preferences.of(names, self.priorities, self.tolerances, floors)
+
+    def floors_by_goal(self, goals: Sequence[str]) -> list[Any]:
+        return [BASELINE] * len(goals) if _is_baseline(self.floors) else per_goal("floors", self.floors, goals, None)
+
+    def floored(self, goals: Sequence[str]) -> list[bool]:
+        """Which goals have what the baseline gets as their floor. `preferences` cannot know that figure."""
+        flags = [*map(_is_baseline, self.floors_by_goal(goals))]
+        if any(flags) and self.baseline is None:
+            raise InputError("A floor of 'baseline' needs your own controller: give baseline=, or --baseline.")
+        return flags
 
     def figures(self, name: str, goals: Sequence[str]) -> list[float]:
         """The user's `best` or `random` by goal, with NaN where none was given."""
@@ -138,6 +158,10 @@ class Settings:
         return {"method": self.method_name} | {
             n: repr(v) if dataclasses.is_dataclass(v) else v for n, v in values.items()
         }
+
+
+def _is_baseline(floor: Any) -> bool:
+    return isinstance(floor, str) and floor == BASELINE
 
 
 def given_figures(name: str, given: Any, goals: Sequence[str]) -> list[float]:

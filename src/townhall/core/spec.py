@@ -1,13 +1,13 @@
 """What learners and policies know of a problem."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, TownhallError
 from .actions import Actions, ContinuousActions
 from .goals import Goal, signs_of
 from .grid import KIND, TILED, plain_grid, tilings_for
@@ -35,6 +35,7 @@ class Spec:
     scored: bool = False  # whether it has an overall score
     masked: bool = False  # whether it is known to forbid actions
     life: int = 0  # steps after which a world without episodes is truncated and drawn anew while learning; 0 for never
+    baseline: Callable[[Any], Any] | None = None  # the user's own controller
 
     @classmethod
     def of(cls, layout: Layout, actions: Actions, gamma: float, **known: Any) -> "Spec":
@@ -83,6 +84,18 @@ class Spec:
     def width(self) -> int:
         return len(self.grid) + len(self.supplied) * self.actions.count
 
+    def ask_baseline(self, observation: Any, legal: np.ndarray | None) -> Any:
+        """The number of the action that the user's controller takes."""
+        assert self.baseline
+        action = self.baseline(observation)
+        try:
+            number = self.actions.number(action)
+        except (TownhallError, TypeError) as error:
+            raise InputError(f"At {observation!r}, the baseline gave {action!r}, which is no action. {error}") from None
+        if legal is not None and not legal[number]:
+            raise InputError(f"At {observation!r}, the baseline gave {action!r}, which is not legal there.")
+        return number
+
     def tiled_in(self, view: Sequence[int]) -> int:
         """How many of these features are tile coded."""
         return int((self.grid[list(view), KIND] == TILED).sum())
@@ -91,12 +104,12 @@ class Spec:
         """As plain data and arrays, for `from_description`."""
         goals = [{key: FUNCTION if callable(part) else part for key, part in vars(g).items()} for g in self.goals]
         parts = {"layout": self.layout.described(), "actions": dataclasses.asdict(self.actions), "goals": goals}
-        return vars(self) | parts
+        return vars(self) | parts | {"baseline": None}
 
     @classmethod
     def from_description(cls, stored: Mapping[str, Any], functions: Mapping[str, Any]) -> "Spec":
         """`functions` are the user's, under names such as "price.view"."""
-        parts = dict(stored)
+        parts: dict[str, Any] = dict(stored, baseline=functions.get("baseline"))
         goals = [_goal(_with_tuples(goal), functions) for goal in parts.pop("goals")]
         parts["layout"] = Layout.from_description(goals, parts["layout"])
         parts["actions"] = (ContinuousActions if parts["actions"].get("low") else Actions)(

@@ -1,11 +1,12 @@
 """`train`, `evaluate` and `compare`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-from ..agent.saving import load
+from ..agent.saving import labelled, load
+from ..core.baseline import Baseline
 from ..core.goals import has_own_actions
 from ..core.policy import Policy
 from ..core.settings import (
@@ -30,11 +31,12 @@ from .jobs import RunResult
 from .problem import Problem
 from .results import Comparison, Run
 from .runner import surprised
-from .scoring import score_policy
+from .scoring import score_baseline, score_policy
 from .study import Study
 from .tuning.objectives import Aim
 from .tuning.search import Search, methods_to_tune
 
+_FUNCTION = "your function"  # its row in the results
 _FEW_METHODS = 3  # each of which can be given the steps of a run by itself
 
 
@@ -105,12 +107,14 @@ def compare(
 
 @recorded
 @takes(WORLD, GOALS, BUDGET, SCORING, PROGRESS)
-def evaluate(policy: Policy | str | PathLike[str], world: Any, **options: Any) -> Run:
-    """Score a policy, or its file, on fresh episodes of `world`.
+def evaluate(policy: Policy | str | PathLike[str] | Callable[[Any], Any], world: Any, **options: Any) -> Run:
+    """Score a policy, its file, or a function from an observation to an action, on fresh episodes of `world`.
 
     Unless the world is a table or you give `best`, each goal's best is found by learning for `steps`.
     """
-    policy = policy_given(policy, "evaluate")
+    if callable(policy):
+        return _evaluate_function(policy, world, options)
+    policy = policy_given(policy, "evaluate", options.get("baseline"))
     options.setdefault("goals", policy.goals)
     given = Settings(gamma=policy.spec.gamma, **options)
     with Problem.of(world, given) as problem:
@@ -125,8 +129,26 @@ def evaluate(policy: Policy | str | PathLike[str], world: Any, **options: Any) -
             return Run(policy, study.comparison({policy.about.get("method", policy.kind): [result]}, study.run({})[1]))
 
 
-def policy_given(policy: Any, function: str) -> Policy:
-    policy = load(policy) if isinstance(policy, str | PathLike) else policy
+def _evaluate_function(function: Callable[[Any], Any], world: Any, options: dict[str, Any]) -> Run:
+    given = replace(Settings(**options), baseline=options.get("baseline") or function)
+    with Problem.of(world, given) as problem, Study.open(problem, given, 1) as study:
+        if not study.eval_steps:
+            raise InputError("eval_steps must be at least 1, or there is nothing to evaluate.")
+        others, spec = study.run({})[1], problem.spec(study.settings)
+        episodic, longest = (
+            spec.episodic or any(run.episodic for run in others),
+            max((run.longest for run in others), default=0),
+        )
+        [score] = score_baseline(problem, replace(study.settings, baseline=function), [0], episodic, longest)
+        policy = labelled(
+            Baseline(replace(spec, baseline=function), {}), replace(study.settings, method=_FUNCTION), 0, episodic
+        )
+        study.settings = replace(study.settings, baseline=options.get("baseline"))
+        return Run(policy, study.comparison({_FUNCTION: [RunResult(score, policy=policy, longest=longest)]}, others))
+
+
+def policy_given(policy: Any, function: str, baseline: Any = None) -> Policy:
+    policy = load(policy, {"baseline": baseline}) if isinstance(policy, str | PathLike) else policy
     if not isinstance(policy, Policy):
         raise WrongType(f"{function} takes a policy or its file, and then the world, not {policy!r}.")
     return policy

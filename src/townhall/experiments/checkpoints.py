@@ -74,7 +74,10 @@ class Resumable:
 
     def run(self, watch: Watch) -> Any:
         task = self.task
-        result = self.slot.load(functions=functions_of(task.problem.goals) | {"method": task.settings.method})
+        result = self.slot.load(
+            functions=functions_of(task.problem.goals)
+            | {"method": task.settings.method, "baseline": task.settings.baseline}
+        )
         if result is not None:
             watch(task.work)
             return result

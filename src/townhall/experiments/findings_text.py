@@ -35,6 +35,8 @@ def findings_table(found: Findings, goals: Sequence[str]) -> Cells:
     if len(found.shares) > 1:
         members = zip(found.shares, found.member_returns, strict=True)
         rows += [row(f"  {share:.1%} of the time", returns) for share, returns in members]
+    if found.baseline is not None:
+        rows.append(row("your baseline", found.baseline))
     if len(found.shares) > 1 or found.stepwise:
         rows.append(row("best plain policy" + " found" * (not found.plain_exact), found.plain_returns))
     rows.append(["implied weights", *(figure(weight, 1) for weight in found.weights), ""])

@@ -23,6 +23,7 @@ from .jobs import Job
 from .problem import Problem
 from .runner import is_solved, learn_one, solved_table
 from .scheduling import Scheduler
+from .scoring import score_baseline
 from .study import Study
 
 if TYPE_CHECKING:
@@ -69,6 +70,10 @@ class Front(Shown):
         return self.findings.achieved
 
     @property
+    def baseline(self) -> np.ndarray | None:
+        return self.findings.baseline
+
+    @property
     def unhappiness(self) -> np.ndarray:
         """By point and goal."""
         return self.findings.unhappiness(self.returns)
@@ -87,7 +92,7 @@ class Front(Shown):
 
     def to_dict(self) -> dict[str, Any]:
         names = "world", "goals", "kind", "complete", "exact", "returns", "unhappiness", "best", "random", "compromise"
-        return {name: getattr(self, name) for name in (*names, "hypervolume", "reference")} | {
+        return {name: getattr(self, name) for name in (*names, "baseline", "hypervolume", "reference")} | {
             "measure": "discounted return" if self.episodic else "reward per step",
             "unexplored": self.findings.unexplored,
             "settings": dict(self.settings),
@@ -124,6 +129,8 @@ class Front(Shown):
         shown = np.sort(self.worst.argsort(kind="stable")[:_MOST_SHOWN])
         rows = [row(point, self.returns[point]) for point in shown]
         rows += [row("the compromise", self.compromise), row("best", self.best, False), row("random", self.random)]
+        if self.baseline is not None:
+            rows.append(row("your baseline", self.baseline))
         return "Expected discounted return" if self.episodic else "Expected reward per step", self._table()[0], rows
 
     def notes(self) -> list[str]:
@@ -169,6 +176,10 @@ def front(world: Any, *, reference: Any = None, **options: Any) -> Front:
         study.suit(["compromise"], given)
         corner, job = np.array(given_figures("reference", reference, problem.names)), study.job("compromise")
         [points] = study.scheduler.map(_find_points, [replace(job, settings=replace(job.settings, eval_steps=0))])
+        if given.baseline:
+            [score] = score_baseline(problem, study.settings, [0], points.episodic)
+            found = replace(points.findings, baseline=problem.signs * score.mean(points.episodic)[:-1])
+            points = replace(points, findings=found)
     settings, signs = replace(study.settings, lottery=False), problem.signs
     gains = np.vstack([points.returns, points.findings.random])
     spans = np.ptp(gains, axis=0)

@@ -34,7 +34,10 @@ def identity_of(problem: Problem, settings: Settings, **details: Any) -> dict[st
     else:
         made_of = [repr(world.observation_space), repr(world.action_space), world.max_steps, world.arguments]
         details["score"] = settings.score
+    if settings.baseline:
+        details |= {"baseline": settings.baseline, "its floors": settings.floored(problem.names)}
     functions = [
+        settings.baseline,
         settings.score,
         details.get("objective"),
         *(part for goal in problem.goals for part in vars(goal).values()),

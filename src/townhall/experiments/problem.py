@@ -62,6 +62,7 @@ class Problem:
         table, steps = None if rewarded else table, place.steps or _STEPS
         problem = cls(place.name, place, goals, actions, table, place.gamma, steps)
         needs_python = rewarded or settings.score is not None or any(callable(g.view) or g.values for g in goals)
+        needs_python |= settings.baseline is not None and table is None
         return problem.in_python() if needs_python else problem
 
     @classmethod
@@ -141,6 +142,8 @@ class Problem:
         else:
             layout = Layout(goals, (), {}) if blind else Layout.of(goals, self.example, world.observation_space)
             known["declared_states"] = count_states(world.observation_space)
+        if settings.method == "compromise":
+            known["baseline"] = settings.baseline
         assert settings.gamma is not None
         return Spec.of(layout, self.actions, settings.gamma, **known)
 

@@ -75,7 +75,7 @@ def rollout_of(
 ) -> "CompiledRollout | GymnasiumRollout":
     """For a `Learner` or an `Evaluation`. `stream` is a seed, a run and a purpose; see `GymnasiumRollout` too."""
     world, (seed, run, *purpose) = problem.compiled, stream
-    if world and spec.sizes == tuple(world.senses.values()) and actor.compiled(0):
+    if world and spec.sizes == tuple(world.senses.values()) and actor.compiled(0) and not spec.baseline:
         return CompiledRollout(
             world,
             spec.with_goals(rewards.goals),

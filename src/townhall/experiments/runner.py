@@ -16,10 +16,11 @@ from ..learners.tabular.policy import TabularPolicy
 from .jobs import Job, RunResult
 from .problem import Problem
 from .rollouts import LearnerRollout, Rollout, batch_rollout, new_batch, runs_in_batches
-from .scoring import score_batch, score_policy
+from .scoring import score_baseline, score_batch, score_policy
 from .version_1 import migrate_progress
 
 _SAVES, _STEPS_BETWEEN_SAVES = 10, 10**7  # a job can be saved at least this often
+_BASELINE_STEPS = 100_000  # that measure the floors of a table
 _SURPRISE = 1.7  # times a 95% margin: luck goes so far once in a thousand
 _SLIGHT = 0.03  # of a goal's range
 
@@ -51,15 +52,23 @@ def solve_table(problem: Problem, settings: Settings) -> tuple[Policy, list[Poli
 
 def solved_table(problem: Problem, settings: Settings) -> tuple[Any, ...]:
     """The true model, its solution, and what makes policies of its plans."""
+    from ..compromise.against_baseline import with_floors
     from ..compromise.solving import solve
     from ..learners.model_based.policy import PlanPolicies
     from ..learners.model_based.states import States
 
     assert problem.table
     spec, model = problem.spec(settings), problem.true_model()
-    solved = solve(
-        model, spec.gammas[0], settings.preferences(spec.goals), settings.lottery, *settings.given(spec.goals)
-    )
+    preferences, floored = settings.preferences(spec.goals), np.array(settings.floored(spec.names))
+    if floored.any():
+        longer = replace(settings, eval_steps=_BASELINE_STEPS)
+        [score] = score_baseline(problem, longer, [0], model.episodic)
+        least = spec.signs * score.mean(model.episodic)[:-1] - (error := score.error(model.episodic)[:-1])
+        preferences = with_floors(preferences, floored, least)
+    solved = solve(model, spec.gammas[0], preferences, settings.lottery, *settings.given(spec.goals))
+    if floored.any() and error[floored].any():  # the floors are only estimates
+        found = replace(solved.findings, exact=False, plain_exact=False, shortfall=solved.findings.shortfall * ~floored)
+        solved = replace(solved, findings=found)
     return model, solved, PlanPolicies(spec, States.of_table(spec), model.known, solved.optima.q, problem.table.legal)
 
 

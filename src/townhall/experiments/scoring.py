@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.baseline import Baseline
 from ..core.mixture import Constant, Mixture, steps_by_member
 from ..core.policy import Policy
 from ..core.progress import Watch
@@ -81,6 +82,15 @@ def score_chance(
     chance = Constant(replace(problem.spec(settings, blind=True), episodic=episodic), {"action": -1})
     chance.about["longest_episode"] = longest
     return [score_policy(problem, settings, chance, run) for run in runs]
+
+
+def score_baseline(
+    problem: Problem, settings: Settings, runs: Sequence[int], episodic: bool, longest: int = 0
+) -> list[Score]:
+    spec = replace(problem.spec(settings, blind=True), episodic=episodic, baseline=settings.baseline)
+    baseline = Baseline(spec, {})
+    baseline.about["longest_episode"] = longest
+    return [score_policy(problem, settings, baseline, run) for run in runs]
 
 
 def score_hand_written(problem: Problem, settings: Settings, runs: Sequence[int]) -> list[Score]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..agent.methods import check_method
 from ..core.policy import Policy
-from ..core.settings import MOST_STEPS, Settings
+from ..core.settings import BASELINE, MOST_STEPS, Settings
 from ..errors import whole
 from ..learners.tabular.methods import method_of
 from .folders import Folder
@@ -23,7 +23,7 @@ from .own_defaults import own_defaults
 from .problem import Problem
 from .results import Comparison
 from .scheduling import Scheduler
-from .scoring import score_chance, score_hand_written
+from .scoring import score_baseline, score_chance, score_hand_written
 
 Finished = TypeVar("Finished")
 MOST_SEEDS = 1_000_000
@@ -152,6 +152,8 @@ class Study:
                 "cuda" if self.scheduler.device == "cuda" else "general",
                 max(result.longest for result in every),
             )
+            if settings.baseline and BASELINE not in rows:
+                rows[BASELINE] = [*map(RunResult, score_baseline(problem, longer, self.runs, episodic, longest))]
             chance = score_chance(problem, longer, self.runs, loop, episodic, longest)
             measure = measure_of(problem, settings, [*rows.values(), others], chance, episodic)
             for name, runs in (rows | {"random": [*map(RunResult, chance)]}).items():
@@ -187,7 +189,7 @@ class Study:
         goals = tuple(replace(goal, actions=None, values=None) if goal.actions else goal for goal in self.problem.goals)
         shared = {
             name: getattr(self.settings, name)
-            for name in ("gamma", "steps", "bins", "seed", "score", "learner", "eval_steps")
+            for name in ("gamma", "steps", "bins", "seed", "score", "learner", "eval_steps", "baseline")
         }
         return Job(
             replace(self.problem, goals=goals),

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from .baseline_text import against_baseline
 from .cells import Cells, captioned, figure, interval
 from .findings_text import findings_text
 from .method_results import SCORE_STEPS, UNDETERMINED, MethodResult
 from .tuning_results import SCORE, WORST
 
-REFERENCES = ("random", "hand-written")
+REFERENCES = ("random", "hand-written", "baseline")
 _NEGLIGIBLE = 0.01  # a discount at an episode's end that deserves a word
 
 
@@ -34,6 +35,7 @@ def sentences(comparison: Any) -> list[str]:
     left = "left the worst-off goal least unhappy:" if len(methods) > 1 else "left a worst unhappiness of"
     verdict = "among the goals that are determined" if top.verdict == UNDETERMINED else top.verdict
     said = [*surprises(comparison), f"{top.name} {left} {interval(top.worst)} ({sufferer}), {verdict}."]
+    said += against_baseline(comparison, top)
     others = [each for each in methods if each is not top]
     worse = [each for each in others if each.verdict.startswith("worse")]
     close = [
@@ -203,4 +205,6 @@ def comparison_text(comparison: Any, expected: Sequence[str] = ()) -> str:
 
 def run_text(run: Any) -> str:
     expected = [findings_text(run.findings, run.goals, run.policy.about["lottery"])] if run.findings else []
+    if run.policy.kind == "baseline" and run.policy.about["method"] == "compromise":
+        expected.append("Nothing that was learned was measured to be better, so the result is your baseline itself.")
     return comparison_text(run.comparison, expected)

@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
+from ..core.baseline import Baseline
 from ..core.grid import SCALE
 from ..core.layout import FEW_STATES
 from ..core.learner import Learner
@@ -72,6 +73,8 @@ def policy_from(spec: Spec, contents: Mapping[str, Any], functions: Mapping[str,
         return Mixture(spec, members, **parameters)
     if kind == Constant.kind:
         return Constant(spec, parameters, *members)
+    if kind == Baseline.kind:
+        return Baseline(spec, parameters, *members)
     if kind in LEARNERS:
         learner_class(kind)
     if kind not in Policy.kinds:

@@ -1,0 +1,134 @@
+"""The user's own controller as a row, a source of experience, a candidate and a floor."""
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+from small_worlds import Scripted, one_state
+
+import townhall as th
+
+PAYS = [[1, 0], [0, 1], [0.7, 0.7], [0.9, 0.3], [0.8, 0.2]]
+OPTIONS = {"seed": 0, "steps": 3000, "eval_steps": 500}
+
+
+def choices(noise=0.0):
+    def pay(env, action):
+        return 0, PAYS[action] + noise * env.np_random.normal(size=2), False, True, {}
+
+    return Scripted(pay, spaces.Discrete(1), spaces.Discrete(5))
+
+
+def lock():
+    """Only one order of twelve actions, out of 6¹², pays. The observation is the position, among many."""
+
+    def turn(env, action):
+        right = action == env.state % 6
+        env.state += 1
+        return env.state, [right and env.state == 12], env.state == 12 or not right, False, {}
+
+    return Scripted(turn, spaces.Discrete(13), spaces.Discrete(6))
+
+
+@pytest.mark.parametrize("world", [choices, lambda: one_state(PAYS, max_steps=1)])
+@pytest.mark.parametrize("learner", [None, "tabular"])
+def test_floors_keep_what_the_baseline_gives_each_goal(world, learner):
+    def got(floors):
+        return th.train(world(), baseline=lambda _: 4, floors=floors, lottery=False, learner=learner, **OPTIONS)
+
+    assert got(None).returns == pytest.approx([0.7, 0.7])
+    assert got({"goal 1": "baseline"}).returns == pytest.approx([0.7, 0.7])
+    run = got("baseline")
+    assert run.returns == pytest.approx([0.9, 0.3])
+    assert run.comparison["baseline"].returns.mean == pytest.approx([0.8, 0.2])
+    assert "goal 1 is 50% higher" in str(run)
+
+
+def test_a_difference_within_noise_is_not_claimed_and_nothing_is_proved():
+    run = th.train(choices(noise=0.3), baseline=lambda _: 2, lottery=False, **OPTIONS)
+    assert "goal 0 cannot be told apart; goal 1 cannot be told apart" in str(run)
+    assert not run.findings.exact
+
+
+def test_it_learns_from_the_baseline_what_it_would_not_find():
+    options = {"learner": "tabular", "gamma": 1, "seed": 0, "steps": 600, "eval_steps": 100}
+    assert th.train(lock(), **options).returns == 0
+    assert th.train(lock(), baseline=lambda place: place % 6, **options).returns == 1
+
+
+def test_a_baseline_that_knows_more_is_the_result_and_is_saved_by_name(tmp_path):
+    def pay(env, action):
+        right, env.state = action == env.state // 2, int(env.np_random.integers(4))
+        return env.state, [right], False, env.age == 5, {}
+
+    def rule(seen):
+        return seen // 2
+
+    blind = [th.Goal("right", view=lambda seen: seen % 2)]
+    world = Scripted(pay, spaces.Box(0, 10**6, (), int), spaces.Discrete(2))
+    run = th.train(world, goals=blind, baseline=rule, **OPTIONS)
+    assert run.result.totals == 5
+    assert "the result is your baseline itself" in str(run)
+    assert "baseline" in run.report(tmp_path / "page.html").read_text()
+    run.policy.save(tmp_path / "policy")
+    with pytest.raises(ValueError, match="follows your baseline"):
+        th.load(tmp_path / "policy", {"right.view": blind[0].view})
+    policy = th.load(tmp_path / "policy", {"right.view": blind[0].view, "baseline": rule})
+    assert [policy.act(seen) for seen in range(4)] == [policy.explain(seen).action for seen in range(4)] == [0, 0, 1, 1]
+
+
+def test_an_agent_starts_from_it_and_resumes_as_if_unbroken(tmp_path):
+    def new():
+        rule = {"dry": "d", "wet": "e"}.get
+        return th.Agent(["a", "b"], [*"abcde"], baseline=rule, floors="baseline", steps=2000, lottery=False, seed=0)
+
+    def live(agent, steps):
+        for _ in range(steps):
+            agent.observe(PAYS["abcde".index(agent.act("wet"))], "wet", terminated=True)
+        return agent
+
+    assert live(new(), 3).policy().act("wet") == "e"
+    live(new(), 900).save(tmp_path / "agent")
+    (agent := new()).restore(tmp_path / "agent")
+    assert live(agent, 1100).policy().act("wet") == "d"
+    np.testing.assert_equal(vars(agent.policy().findings), vars(live(new(), 2000).policy().findings))
+
+
+def test_it_is_a_row_in_a_comparison_and_a_front_and_can_be_evaluated():
+    compared = th.compare(choices(), ["maximin", "compromise"], baseline=lambda _: 4, seeds=2, workers=1, **OPTIONS)
+    assert list(compared.results) == ["maximin", "compromise", "baseline", "random"]
+    assert th.front(choices(), baseline=lambda _: 4, steps=500, seed=0).baseline == pytest.approx([0.8, 0.2])
+    for world in choices(), one_state(PAYS, max_steps=1):
+        run = th.evaluate(lambda _: 4, world, **OPTIONS)
+        assert run.returns == pytest.approx([0.8, 0.2])
+        assert list(run.comparison.results) == ["your function", "random"]
+
+
+def test_a_folder_is_not_shared_with_another_baseline(tmp_path):
+    def train(action):
+        return th.train(choices(), baseline=lambda _: action, out=tmp_path / "out", **OPTIONS)
+
+    assert train(4).worst == train(4).worst
+    with pytest.raises(ValueError, match="values that functions use"):
+        train(3)
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"floors": "baseline"}, "needs your own controller"),
+        ({"baseline": 3}, "must be a function"),
+        ({"baseline": lambda _: 7}, "the baseline gave 7, which is no action"),
+        ({"baseline": lambda _: None}, "the baseline gave None"),
+    ],
+)
+def test_bad_baselines_are_named(options, said):
+    with pytest.raises((ValueError, TypeError), match=said):
+        th.train(choices(), **options, **OPTIONS)
+
+
+def test_an_illegal_action_is_refused():
+    agent = th.Agent(["a"], 2, baseline=lambda _: 1, steps=50, seed=0, observation_space=spaces.Discrete(1))
+    with pytest.raises(ValueError, match="not legal there"):
+        for _ in range(50):
+            agent.act(0, legal=[True, False])
+            agent.observe(0, 0, terminated=True)
