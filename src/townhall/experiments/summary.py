@@ -125,6 +125,13 @@ def _overall(result: MethodResult) -> list[str]:
     return [interval(result.worst), *score, result.verdict if flagged else ""]
 
 
+def samples_of(comparison: Any) -> str:
+    """What an interval is over."""
+    if comparison.settings["seeds"] > 1:
+        return "seeds"
+    return "stretches of steps" if comparison.measure and not comparison.measure.episodic else "episodes"
+
+
 def discount_notes(comparison: Any) -> list[str]:
     lengths = [result.length for name, result in comparison.results.items() if result.length and name != "random"]
     gamma, length = comparison.settings["gamma"], min(lengths, default=0)
@@ -195,7 +202,7 @@ def comparison_text(comparison: Any, expected: Sequence[str] = ()) -> str:
         return "\n\n".join([f"{title}\nLearned in {comparison.seconds:.1f} s; nothing was scored.", *expected, *tuning])
     got, unhappy = tables(comparison, list(comparison.results.values()))
     figures = captioned(got), captioned(unhappy, kept=len(unhappy[1]) - len(got[1]))
-    notes = [f"± is a 95% interval over {'seeds' if seeds else 'episodes'}.", *discount_notes(comparison)]
+    notes = [f"± is a 95% interval over {samples_of(comparison)}.", *discount_notes(comparison)]
     warnings, before = surprises(comparison), [*expected, "On fresh episodes:"] if expected else []
     finding = " ".join(sentences(comparison)[len(warnings) :])
     return "\n\n".join(

@@ -75,7 +75,7 @@ class ComparisonView(View[Comparison]):
         kinds[kind](ax, self.learned[0] if method is None else self.result[method])
 
     def sections(self) -> list[Section]:
-        over = "seeds" if self.settings["seeds"] > 1 else "episodes"
+        over = summary.samples_of(self.result)
         judged = [self._unhappiness(over), self._front(), self._curves()] if self.ranked and self.caring else []
         note, tables = f"± is a 95% interval over {over}." * bool(self.ranked), self._figures()
         figures = [Section("All the figures", note, tables=tables)] if tables else []
