@@ -34,7 +34,7 @@ def sentences(comparison: Any) -> list[str]:
     sufferer = comparison.goals[np.where(measure.counted, top.unhappiness.mean, -np.inf).argmax()]
     left = "left the worst-off goal least unhappy:" if len(methods) > 1 else "left a worst unhappiness of"
     verdict = "among the goals that are determined" if top.verdict == UNDETERMINED else top.verdict
-    said = [*surprises(comparison), f"{top.name} {left} {interval(top.worst)} ({sufferer}), {verdict}."]
+    said = [*surprises(comparison), f"{top.name} {left} {interval(top.worst)} for {sufferer}, {verdict}."]
     said += against_baseline(comparison, top)
     others = [each for each in methods if each is not top]
     worse = [each for each in others if each.verdict.startswith("worse")]
@@ -81,7 +81,7 @@ def _about_score(comparison: Any, methods: Sequence[MethodResult]) -> list[str]:
         return []
     name = max(scores, key=lambda name: scores[name].mean)
     return [
-        f"That is for the worst-off goal. By the overall score, {name} is highest of the methods that learn: "
+        f"By the overall score, {name} is highest of the methods that learn: "
         f"{interval(scores[name], size=9)}, where acting at random gets {figure(chance.mean, 9)}."
     ]
 

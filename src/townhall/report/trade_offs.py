@@ -12,6 +12,7 @@ from .style import INK, MUTED, colour, label
 _MOST_POINTS, _MOST_LINES = 1000, 150
 FRONT = {"marker": "o", "color": "#9AA3AD", "markersize": 5, "linewidth": 0.6, "alpha": 0.7}
 OTHERS = {"marker": "+", "color": MUTED, "markersize": 9, "linewidth": 0.6}
+BASELINE = {"marker": "D", "color": MUTED, "markersize": 6, "linewidth": 1.4, "fillstyle": "none"}
 PICK = {"marker": "*", "color": INK, "markersize": 13, "linewidth": 2}
 
 

@@ -157,7 +157,7 @@ class ComparisonView(View[Comparison]):
         draws = [functools.partial(self._draw_curve, curve=curve, span=span) for curve in shown.values()]
         drawn = [*map(Chart, charts.svgs(draws, (2.3, 1.6) if small else (4.6, 2.8)), shown)]
         note = "Each goal's unhappiness against steps of learning. Exploring counts too, so a curve can end high."
-        note += " The compromise explores to the end." * ("compromise" in shown)
+        note += " The compromise explores until its last tenth." * ("compromise" in shown)
         if missing := [each.name for each in self.learned if each.name not in kept]:
             note += f" There is no curve for {', '.join(missing)}."
         return Section("Learning curves", note, drawn, keyed=True, small=small)
@@ -176,9 +176,11 @@ class ComparisonView(View[Comparison]):
 
     def _draw_front(self, ax: Any, pick: MethodResult) -> None:
         others = np.array([each.returns.mean for each in self._near if each is not pick])
+        baseline = self.result.results.get("baseline")
         layers = [
             Layer("the front", self._front_points, trade_offs.FRONT),
             Layer("other methods", others, trade_offs.OTHERS),
+            Layer("your baseline", np.array([baseline.returns.mean] if baseline else []), trade_offs.BASELINE),
             Layer(pick.name, pick.returns.mean[None], trade_offs.PICK),
         ]
         trade_offs.draw(ax, self.result.goals, self.measure, layers)
