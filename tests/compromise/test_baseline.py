@@ -1,5 +1,7 @@
 """The user's own controller as a row, a source of experience, a candidate and a floor."""
 
+import functools
+
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -103,12 +105,30 @@ def test_it_is_a_row_in_a_comparison_and_a_front_and_can_be_evaluated():
         assert list(run.comparison.results) == ["your function", "random"]
 
 
-def test_a_folder_is_not_shared_with_another_baseline(tmp_path):
+class Always:
+    def __init__(self, action):
+        self.action = action
+
+    def __call__(self, _):
+        return self.action
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda action: lambda _: action,
+        Always,
+        lambda action: Always(action).__call__,
+        lambda action: functools.partial(lambda given, _: given, action),
+        lambda action: [action].__getitem__,
+    ],
+)
+def test_a_folder_is_not_shared_with_another_baseline(tmp_path, make):
     def train(action):
-        return th.train(choices(), baseline=lambda _: action, out=tmp_path / "out", **OPTIONS)
+        return th.train(choices(), baseline=make(action), out=tmp_path / "out", **OPTIONS)
 
     assert train(4).worst == train(4).worst
-    with pytest.raises(ValueError, match="values that functions use"):
+    with pytest.raises(ValueError, match="folder"):
         train(3)
 
 
@@ -117,8 +137,9 @@ def test_a_folder_is_not_shared_with_another_baseline(tmp_path):
     [
         ({"floors": "baseline"}, "needs your own controller"),
         ({"baseline": 3}, "must be a function"),
-        ({"baseline": lambda _: 7}, "the baseline gave 7, which is no action"),
-        ({"baseline": lambda _: None}, "the baseline gave None"),
+        ({"baseline": lambda _: 7}, "your rule gave 7, which is no action"),
+        ({"baseline": lambda _: None}, "your rule gave None"),
+        ({"baseline": lambda a, b: 0}, "must be a function"),
     ],
 )
 def test_bad_baselines_are_named(options, said):
@@ -132,3 +153,32 @@ def test_an_illegal_action_is_refused():
         for _ in range(50):
             agent.act(0, legal=[True, False])
             agent.observe(0, 0, terminated=True)
+
+
+def test_a_rule_that_keeps_state_is_reset_and_a_policy_can_be_the_baseline():
+    class Counting:
+        def reset(self):
+            self.calls = 0
+
+        def __call__(self, _):
+            self.calls += 1
+            return int(self.calls == 1)
+
+    world = one_state([[0], [1]], max_steps=4)
+    assert th.evaluate(Counting(), world, seed=0).result.totals == 1
+    earlier = th.train(world, seed=0).policy
+    assert th.train(world, baseline=earlier, seed=0).comparison["baseline"].totals == 4
+
+
+def test_a_model_that_flatters_gives_way_to_the_baseline_and_a_missed_floor_is_named():
+    def pay(env, action):
+        turned = action == 1 and env.steps > turn
+        return 0, [[1, 1], [2, 2]][action] + np.array([-1.5 * turned, 0]), False, True, {}
+
+    turn = 2700  # just as the result is about to be judged
+    world = Scripted(pay, spaces.Discrete(1), spaces.Discrete(2))
+    assert th.train(world, baseline=lambda _: 0, floors="baseline", **OPTIONS).returns.tolist() == [1, 1]
+    turn, world.steps = 3000, 0  # too late to be seen
+    run = th.train(world, baseline=lambda _: 0, floors="baseline", **OPTIONS)
+    assert "The floor for goal 0, which is what your baseline gets, is missed by: compromise." in str(run)
+    assert run.to_dict()["results"]["compromise"]["below_baseline"].tolist() == [True, False]

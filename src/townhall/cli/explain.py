@@ -9,7 +9,7 @@ from ..errors import InputError
 from .options import Csv, Json, Seed, literal
 from .output import check_writable, print_json, progress_bar, say
 from .reporting import Report, write_report
-from .world_options import EnvArgs, env_arguments
+from .world_options import EnvArgs, baseline_named, env_arguments
 
 
 def explain(
@@ -22,6 +22,9 @@ def explain(
     steps: Annotated[int, typer.Option(help="The most steps to play.")] = 200,
     seed: Seed = 0,
     env_arg: EnvArgs = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="FILE.py:FUNCTION", help="Your own controller, if the policy follows it.")
+    ] = None,
     csv: Csv = None,
     report: Report = None,
     json: Json = False,
@@ -33,7 +36,7 @@ def explain(
     check_writable(csv)
     if any(path and path.resolve() == policy.resolve() for path in (csv, report)):
         raise InputError(f"{policy} is the policy itself. Choose another name for the output.")
-    loaded = load(policy, seed=seed)
+    loaded = load(policy, {"baseline": baseline_named(baseline)} if baseline else None, seed)
     if (world is None) == (observation is None):
         learned = f" It learned in {loaded.about['world']}." if "world" in loaded.about else ""
         raise InputError(f"After the policy, give either a world to play an episode in, or --observation.{learned}")

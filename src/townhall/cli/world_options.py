@@ -40,7 +40,7 @@ def _learner(text: str) -> Any:
     return imported(text) or text
 
 
-def _baseline(text: str) -> Any:
+def baseline_named(text: str) -> Any:
     from ..envs.opening import imported
 
     if (function := imported(text)) is None:
@@ -75,7 +75,7 @@ _SYNTAX = {
     "env_args": Syntax(list[str] | None, "NAME=VALUE", env_arguments, "--env-arg"),
     "score": Syntax(str | None, "KEY"),
     "learner": Syntax(str | None, "NAME", _learner),
-    "baseline": Syntax(str | None, "FILE.py:FUNCTION", _baseline),
+    "baseline": Syntax(str | None, "FILE.py:FUNCTION", baseline_named),
     "floors": Syntax(list[str] | None, "GOAL=NUMBER,...", _floors),
     "explorer": Syntax(str | None, EXPLORER_METAVAR, parse_explorer),
     "step_size": Syntax(str | None, "SIZE", _step_size),

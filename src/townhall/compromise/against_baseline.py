@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.baseline import advised
+from ..core.intervals import Z
 from ..core.policy import Policy
 from ..core.preferences import Preferences
 from ..core.scale import Scale
@@ -25,14 +26,17 @@ def with_floors(preferences: Preferences, floored: np.ndarray, least: np.ndarray
 def no_worse(
     outcome: Outcome, baseline: Policy, bounds: np.ndarray, preferences: Preferences, floored: np.ndarray
 ) -> Outcome:
-    """`outcome`, unless even its most hopeful figures are worse than the baseline's: `[(low, mean, high), goal]`."""
+    """`outcome`, unless it was measured to be worse than the baseline, with its `bounds[(low, mean, high), goal]`."""
     found, mean = outcome.findings, bounds[1]
     assert found
+    luck = np.zeros(len(mean)) if found.interval is None else found.interval[1] - found.achieved
+    least = np.minimum(preferences.floors, mean) - np.hypot(luck, mean - bounds[0]) / Z  # by one standard error
+    lenient = replace(preferences, floors=np.where(floored, least, preferences.floors - luck))
     scale = Scale(found.best, found.random, found.scale, preferences)
     # The baseline meets its own floors, so only noise can make them seem out of reach.
     outcome = outcome.with_findings(baseline=mean, shortfall=found.shortfall * ~floored)
     unproved = {"exact": False, "plain_exact": False, "bound": None}
-    if not is_better(scale, mean, found.achieved if found.interval is None else found.interval[1], _ROUNDING):
+    if not is_better(replace(scale, preferences=lenient), mean, found.achieved, _ROUNDING):
         return outcome.with_findings(**unproved) if np.ptp(bounds, axis=0)[floored].any() and found.bound else outcome
     return replace(outcome, members=[advised(baseline, outcome.members[0])], shares=np.ones(1)).with_findings(
         achieved=mean,

@@ -136,11 +136,12 @@ class Rounds(Trials):
         return Outcome([together], np.ones(1), None, [*map(learner.best_response, np.diag(1 / units))])
 
     def _set_floors(self) -> None:
-        """Those that are the baseline's: what it got, less one standard error."""
+        """Those that are the baseline's. A model flatters its own best plan, which must clear them by an error."""
         if self.floored.any() and (bounds := self.baseline_bounds()) is not None:
             measured = None if self._has_model() else self.measurements()
-            slack = SLACK * (measured.scale.best - measured.scale.random).clip(0) if measured else 0
-            self.preferences = with_floors(self.stated, self.floored, bounds[:2].mean(axis=0) - slack)
+            ranges = (measured.scale.best - measured.scale.random).clip(0) if measured else 0
+            least = bounds[1] - SLACK * ranges if measured else bounds[1:].mean(axis=0)
+            self.preferences = with_floors(self.stated, self.floored, least)
 
     def _has_model(self) -> bool:
         return isinstance(self.learner, ModelBasedLearner) and not self.model_failed

@@ -20,11 +20,15 @@ class Baseline(Policy, kind="baseline"):
 
     def __init__(self, spec: Spec, parameters: Mapping[str, Any], adviser: Policy | None = None) -> None:
         if spec.baseline is None:
-            raise InputError("This policy follows your baseline. Name it: load(path, functions={'baseline': ...}).")
+            raise InputError(
+                "This policy follows your baseline. Give --baseline, or load(path, functions={'baseline': ...})."
+            )
         super().__init__(spec, parameters)
         self.adviser, self.random_rate = adviser, float(parameters.get("random_rate", 0))
 
     def choose(self, observation: np.ndarray, legal: np.ndarray | None, age: int, stream: np.ndarray) -> Any:
+        if not age and (reset := getattr(self.spec.baseline, "reset", None)):
+            reset()
         if self.random_rate:
             with np.errstate(over="ignore"):  # the stream wraps around
                 if uniform(stream) < self.random_rate:
@@ -32,7 +36,7 @@ class Baseline(Policy, kind="baseline"):
         return ASK_BASELINE
 
     def explainer(self, observation: Any, legal: np.ndarray | None, stream: np.ndarray) -> Policy:
-        action = self.choose(np.zeros(0), legal, 0, stream.copy())
+        action = self.choose(np.zeros(0), legal, 1, stream.copy())  # at an age that resets nothing
         action = self.spec.ask_baseline(observation, legal) if action is ASK_BASELINE else action
         return Constant(self.spec, {"action": action}, self.adviser)
 

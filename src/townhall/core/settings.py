@@ -102,7 +102,7 @@ class Settings:
         step_size_terms(step_size)
         if self.bootstrap not in ("own", "shared"):
             raise unknown("bootstrap", self.bootstrap, ["own", "shared"])
-        if not (self.baseline is None or callable(self.baseline)):
+        if not (self.baseline is None or _takes_one_argument(getattr(self.baseline, "act", self.baseline))):
             raise WrongType(f"baseline must be a function from an observation to an action, not {self.baseline!r}.")
         w_after = (steps // 2 if steps else _W_AFTER) if self.w_after is None else whole("w_after", self.w_after)
         return replace(
@@ -158,6 +158,16 @@ class Settings:
         return {"method": self.method_name} | {
             n: repr(v) if dataclasses.is_dataclass(v) else v for n, v in values.items()
         }
+
+
+def _takes_one_argument(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        return False
+    except ValueError:  # some built-ins do not say
+        pass
+    return True
 
 
 def _is_baseline(floor: Any) -> bool:

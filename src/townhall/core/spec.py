@@ -87,13 +87,13 @@ class Spec:
     def ask_baseline(self, observation: Any, legal: np.ndarray | None) -> Any:
         """The number of the action that the user's controller takes."""
         assert self.baseline
-        action = self.baseline(observation)
+        action = getattr(self.baseline, "act", self.baseline)(observation)
         try:
             number = self.actions.number(action)
         except (TownhallError, TypeError) as error:
-            raise InputError(f"At {observation!r}, the baseline gave {action!r}, which is no action. {error}") from None
+            raise InputError(f"At {observation!r}, your rule gave {action!r}, which is no action. {error}") from None
         if legal is not None and not legal[number]:
-            raise InputError(f"At {observation!r}, the baseline gave {action!r}, which is not legal there.")
+            raise InputError(f"At {observation!r}, your rule gave {action!r}, which is not legal there.")
         return number
 
     def tiled_in(self, view: Sequence[int]) -> int:

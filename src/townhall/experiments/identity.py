@@ -1,6 +1,7 @@
 """What makes two pieces of work the same, as plain data, so that one never resumes from the other's checkpoints."""
 
 import dataclasses
+import functools
 import hashlib
 import inspect
 from collections.abc import Mapping
@@ -44,7 +45,7 @@ def identity_of(problem: Problem, settings: Settings, **details: Any) -> dict[st
     ]
     return plain(
         {"world": problem.name, "the world's make-up": made_of, "goals": problem.goals, "learner": settings.learner}
-        | {"the values that functions use": [_constants(each) for each in functions if _is_users(each)]}
+        | {"the values that functions use": [_constants(each) for each in functions if _holds_values(each)]}
         | {name: getattr(preferences, name).tolist() for name in ("priorities", "tolerances", "floors")}
         | {name: getattr(settings, name) for name in _SETTINGS}
         | {"best and random": [np.array(settings.figures(name, problem.names)) for name in ("best", "random")]}
@@ -53,23 +54,26 @@ def identity_of(problem: Problem, settings: Settings, **details: Any) -> dict[st
 
 
 def trace_of(problem: Problem, settings: Settings) -> np.ndarray:
-    """`[step, column]`: the rewards, and the start of what the goals see, under fixed actions from a fixed seed."""
+    """`[step, column]`: the rewards, the baseline's actions and the start of what the goals see, from a fixed seed."""
     env, random, rows, over = problem.env(), np.random.default_rng(0), [], True
     actions = problem.actions
-    seeing, paying = ObservationReader(problem.in_python().spec(settings)), reward_reader(problem.goals, settings)
+    spec = dataclasses.replace(problem.in_python().spec(settings), baseline=settings.baseline)
+    seeing, paying = ObservationReader(spec), reward_reader(problem.goals, settings)
     for step in range(_TRACE_STEPS):
         if over:
             observation, info = env.reset(seed=step)
+            getattr(spec.baseline, "reset", lambda: None)()
         legal = info.get("action_mask")
         options = np.arange(actions.count) if legal is None else np.flatnonzero(actions.mask(legal))
         action = actions.label(
             actions.at_random(None, random.random) if actions.continuous else int(random.choice(options))
         )
         seeing.read(observation)
+        advice = np.ravel(spec.ask_baseline(observation, None)) if spec.baseline else ()
         following, reward, terminated, truncated, info = env.step(action)
         paying.read(Step(observation, action, reward, following, terminated, truncated, info))
         observation, over = following, bool(terminated or truncated)
-        rows.append([*paying.row, over, *np.nan_to_num(seeing.row[:_TRACE_COLUMNS], neginf=0)])
+        rows.append([*paying.row, over, *advice, *np.nan_to_num(seeing.row[:_TRACE_COLUMNS], neginf=0)])
     return np.array(rows)
 
 
@@ -117,14 +121,21 @@ def _is_users(value: Any) -> bool:
     return inspect.isfunction(value) and not value.__module__.startswith("townhall.")
 
 
-def _constants(function: Any) -> dict[str, Any]:
+def _holds_values(value: Any) -> bool:
+    """Whether it is a user's function, or an object of theirs that is called as one."""
+    return _is_users(value) if inspect.isfunction(value) else callable(value) and not isinstance(value, type)
+
+
+def _constants(function: Any) -> dict[Any, Any]:
     """The numbers and text that a function takes from around it. A short trace may never show what they do."""
-    around = inspect.getclosurevars(function)
-    values = {
-        **around.globals,
-        **around.nonlocals,
-        **{str(at): each for at, each in enumerate(function.__defaults__ or ())},
-    }
+    values: dict[Any, Any]
+    if isinstance(function, functools.partial):
+        values = {**dict(enumerate(function.args)), **function.keywords}
+    elif inspect.isfunction(function):
+        around = inspect.getclosurevars(function)
+        values = {**around.globals, **around.nonlocals, **dict(enumerate(function.__defaults__ or ()))}
+    else:
+        values = getattr(getattr(function, "__self__", function), "__dict__", {})
     return {name: value for name, value in values.items() if isinstance(value, str | int | float | np.generic)}
 
 

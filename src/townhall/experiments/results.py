@@ -12,6 +12,7 @@ from ..core.policy import Policy
 from ..core.showing import Shown
 from ..io.tables.writing import write_csv
 from . import summary
+from .baseline_text import below_baseline, change_from_baseline
 from .measure import Measure
 from .method_results import MethodResult
 from .problem import Problem
@@ -61,6 +62,13 @@ class Comparison(Shown):
         if self.tuned:
             described["tuned"] = {name: found.to_dict() for name, found in self.tuned.items()}
         results = {name: result.to_dict() for name, result in self.results.items()}
+        for name, result in self.results.items() if "baseline" in self.results else ():
+            change = change_from_baseline(self, result)
+            results[name] |= {
+                "change_from_baseline": change.mean,
+                "change_from_baseline_interval": change.bounds(),
+                "below_baseline": below_baseline(self, result),
+            }
         return described | {"results": results, "seconds": self.seconds}
 
     def rows(self) -> list[list[Any]]:

@@ -63,7 +63,7 @@ def solved_table(problem: Problem, settings: Settings) -> tuple[Any, ...]:
     if floored.any():
         longer = replace(settings, eval_steps=_BASELINE_STEPS)
         [score] = score_baseline(problem, longer, [0], model.episodic)
-        least = spec.signs * score.mean(model.episodic)[:-1] - (error := score.error(model.episodic)[:-1])
+        least = spec.signs * score.mean(model.episodic)[:-1] + (error := score.error(model.episodic)[:-1])
         preferences = with_floors(preferences, floored, least)
     solved = solve(model, spec.gammas[0], preferences, settings.lottery, *settings.given(spec.goals))
     if floored.any() and error[floored].any():  # the floors are only estimates

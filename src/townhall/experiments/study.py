@@ -1,6 +1,7 @@
 """The course of every experiment: learn with each method, score, find the measure, and gather the results."""
 
 import functools
+import itertools
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext
@@ -142,6 +143,8 @@ class Study:
         for option in _SUITED:
             if by_method := {name: own[option] for name, own in self.own.items() if option in own}:
                 described[f"own_{option}"] = by_method
+        if floored := [*itertools.compress(problem.names, settings.floored(problem.names))]:
+            described["baseline_floors"] = floored
         measure, results, rows = None, {}, dict(learned)
         if steps:
             episodic = any(result.episodic or (result.score and result.score.episodes) for result in every)
@@ -176,7 +179,7 @@ class Study:
         problem = self.problem
         identity = identity_of(problem, self.settings, seeds=len(self.runs), **details)
         identity[_LEFT_OPEN] = [name for name in _SUITED if problem.compiled and getattr(given, name) is None]
-        trace = None if problem.compiled else functools.partial(trace_of, problem, self.settings)
+        trace = None if problem.compiled and not given.baseline else functools.partial(trace_of, problem, self.settings)
         folder = Folder(
             given.out, identity, None if given.seed is None else self.settings.seed, self.scheduler.cores, trace
         )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .baseline_text import against_baseline
+from .baseline_text import against_baseline, missed_baseline_floors
 from .cells import Cells, captioned, figure, interval
 from .findings_text import findings_text
 from .method_results import SCORE_STEPS, UNDETERMINED, MethodResult
@@ -159,7 +159,7 @@ def missed_floors(comparison: Any) -> list[str]:
         ]
         if short := [name for name in short if name != "random"]:
             lines.append(f"The floor of {signs[place] * floor:g} for {goal} is missed by: {', '.join(short)}.")
-    return lines
+    return lines + missed_baseline_floors(comparison)
 
 
 def aim_of(comparison: Any) -> str:
