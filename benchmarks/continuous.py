@@ -1,48 +1,93 @@
-"""The compromise on real-valued observations, with default settings, against chance and the bare environment."""
+"""The compromise on networks, with default settings, on fresh episodes, against fixed bests and randoms.
 
+Usage: continuous.py [WORLD ...]. A WORLD is a name in TASKS, "act", or the file of a home battery's simulator, which
+defines `Home`, the costs `GOALS`, and their `BEST` and `RANDOM`. By default it runs all but a battery.
+"""
+
+import os
+import resource
+import runpy
+import sys
 import time
+import timeit
+from typing import Any, NamedTuple
 
-import mo_gymnasium
 import numpy as np
 from measuring import print_rows
 
 import townhall as th
 
-CAR, CAR_STEPS = "mo-mountaincar-v0", 1_000_000
-CAR_MEASURE = {"best": [-63, 0, 0], "random": [-86.6, -28.8, -28.8]}
+SEEDS = 0, 1, 2
 
 
-def bare_speed(steps=200_000):
-    env = mo_gymnasium.make(CAR)
-    env.reset(seed=0)
-    actions, start = np.random.default_rng(0).integers(3, size=steps).tolist(), time.process_time()
-    for action in actions:
-        _, _, terminated, truncated, _ = env.step(action)
-        if terminated or truncated:
-            env.reset()
-    return steps / (time.process_time() - start)
+class Task(NamedTuple):
+    world: Any
+    steps: int
+    best: Any
+    random: Any
+    target: float  # worst unhappiness
+    options: Any = None
+    eval_steps: int = 10_000
 
 
-def car_rows():
-    th.train(CAR, steps=5000, seed=0, eval_steps=0)  # compiles
-    start = time.process_time()
-    policy = th.train(CAR, steps=CAR_STEPS, seed=0, eval_steps=0, **CAR_MEASURE).policy
-    ours, bare = CAR_STEPS / (time.process_time() - start), bare_speed()
-    # Fewer steps would leave noise as large as the margin to the target.
-    worst = th.evaluate(policy, CAR, eval_steps=300_000, seed=0, **CAR_MEASURE).worst
-    yield f"{CAR}, {CAR_STEPS:,} steps: worst unhappiness", f"{worst:.2f}", "random 1.00", "", "≤ 0.65"
-    yield "the same run: steps a second", f"{ours:,.0f}", f"bare {bare:,.0f}", f"{ours / bare:.2f}×", "≥ 0.33×"
+TASKS = {
+    "minecart": Task("minecart-v0", 200_000, [1.076, 1.076, -0.255], [0.056, 0.058, -4.8], 0.48),
+    "mountaincar": Task("mo-mountaincar-v0", 200_000, [-63, 0, 0], [-86.6, -28.8, -28.8], 0.62, {"lottery": True}),
+    "hopper": Task("mo-hopper-v5", 200_000, [182.5, 206, 96], [16.5, 14.2, -0.6], 0.20),
+}
 
 
-def return_rows():
-    for world in "minecart-v0", "CartPole-v1":
-        comparison = th.train(world, seed=0).comparison
-        ours, chance = (
-            ", ".join(f"{each:.3g}" for each in comparison.results[name].runs[0].score.discounted[:-1])
-            for name in ("compromise", "random")
-        )
-        yield f"{world}: returns ({', '.join(comparison.goals)})", ours, f"random {chance}", "", "learns"
+def battery_tasks(path):
+    home = runpy.run_path(path)
+    for steps, target in (100_000, 0.48), (20_000, 0.45):
+        yield Task(home["Home"], steps, home["BEST"], home["RANDOM"], target, {"minimize": home["GOALS"]}, 24_000)
+
+
+def task_row(task):
+    """Learning is not told the fixed figures. Times leave the scoring out, and include compiling for the first seed."""
+    got, bests, seconds = [], [task.best], []
+    for seed in SEEDS:
+        np.random.seed(seed)  # noqa: NPY002 (minecart draws from it)
+        began = np.array([time.process_time(), time.perf_counter()])
+        policy = th.train(task.world, steps=task.steps, seed=seed, eval_steps=0, **task.options or {}).policy
+        seconds.append([time.process_time(), time.perf_counter()] - began)
+        measure = {"best": list(task.best), "random": list(task.random), "eval_steps": task.eval_steps}
+        run = th.evaluate(policy, task.world, seed=100 + seed, **measure)
+        got.append(run.result.returns.mean)
+        bests.append(policy.findings.best)
+    raised = np.where(np.greater(task.best, task.random), np.max(bests, axis=0), np.min(bests, axis=0))
+    worst, stricter = (((best - np.array(got)) / np.subtract(best, task.random)).max(1) for best in (task.best, raised))
+    cpu, wall = np.mean(seconds, axis=0)
+    name = task.world if isinstance(task.world, str) else "home battery"
+    found = f"{np.mean(worst):.3f} ({', '.join(f'{each:.2f}' for each in worst)})"
+    took = f"{cpu:.0f} s; {wall:.0f} s at a load of {os.getloadavg()[0]:.1f}"
+    return (
+        f"{name}, {task.steps:,} steps",
+        found,
+        f"≤ {task.target:.2f}",
+        f"{stricter.mean():.2f} ({', '.join(f'{each:.3g}' for each in raised)})",
+        took,
+    )
+
+
+def act_row(world="minecart-v0", calls=2_000):
+    policy = th.train(world, steps=1_000, seed=0, eval_steps=0).policy
+    network = getattr(policy, "adviser", None) or policy  # so short a run may settle for a constant action
+    seen = np.zeros(policy.spec.width, np.float32)
+    seconds = min(timeit.repeat(lambda: network.act(seen), number=calls, repeat=20))
+    return f"one `act` of a {network.kind} policy in {world}", f"{1e6 * seconds / calls:.0f} µs", "≤ 30 µs", "", ""
+
+
+def rows(names):
+    for name in names:
+        if name == "act":
+            yield act_row()
+        else:
+            yield from map(task_row, [TASKS[name]] if name in TASKS else battery_tasks(name))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    yield "peak memory", f"{peak:,.0f} MB", "≤ 1,500 MB", "", ""
 
 
 if __name__ == "__main__":
-    print_rows(car_rows(), return_rows())
+    header = "work", "worst unhappiness (by seed)", "target", "against raised bests", "processor time; wall time"
+    print_rows(rows(sys.argv[1:] or [*TASKS, "act"]), header=header)

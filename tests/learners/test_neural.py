@@ -183,6 +183,26 @@ def test_goals_keep_what_they_learned_when_others_come_and_go_or_freeze():
     assert values(learner, [1, 0.01], 0.5) / [1, 100] == pytest.approx(np.array([[0, 1], [1.5, 0]]), abs=0.1)
 
 
+def test_a_frozen_goal_outlasts_the_buffer(monkeypatch):
+    monkeypatch.setattr("townhall.learners.neural.replay._MOST_ROWS", 660)
+    learner = taught(learner_of(steps=2 * STEPS), sides)
+    learner.change_goals(learner.spec.with_goals([GOALS[0], th.Goal("right", frozen=True)]), learner.settings, [0, 1])
+    taught(learner, lambda x, a: (a * x, -a))
+    assert np.isfinite(learner.fitting.replay["reward"][:, 1]).sum() == 330
+    assert values(learner, [0, 1], 0.5)[:, 1] == pytest.approx([0, 1.5], abs=0.1)
+
+
+def test_a_new_goal_can_see_more_than_the_others_did(tmp_path):
+    agent, seen = agent_of([th.Goal("left", view=[0])]), np.random.default_rng(0).uniform(-1, 1, (3000, 2))
+    for step, here in enumerate(seen):
+        if step == 500:
+            agent.add_goal(th.Goal("right", view=[1]))
+        action = agent.act(here)
+        agent.observe([0, action == (here[1] > 0)][: len(agent.goals)], None, terminated=True)
+    agent.policy().save(tmp_path / "policy")
+    assert [th.load(tmp_path / "policy").act([0.0, x]) for x in (-0.5, 0.5)] == [0, 1]
+
+
 def test_a_goal_with_values_of_its_own_is_heard_through_them():
     seen = np.random.default_rng(1).uniform(-1, 1, (STEPS + 1, 1))
     learner = learner_of((GOALS[0], th.Goal("right", values=lambda x: [0, 1 + x[0]])))

@@ -6,6 +6,7 @@ import pytest
 from gymnasium import spaces
 
 import townhall as th
+from townhall.core.mixture import Constant
 
 
 class Valve(gym.Env):
@@ -42,7 +43,15 @@ def test_each_goal_suggests_its_own_continuous_action(valve):
     why = valve.policy.explain([15.0])
     assert [why.wishes[goal][0][0] for goal in ("low", "high")] == pytest.approx([13, 17], abs=0.7)
     assert list(why.losses.values()) == pytest.approx([4, 4], abs=2)
-    assert f"did [{why.action[0]:.3g}]" in str(th.explain(valve.policy, Valve).minutes[0].explanation) + str(why)
+    episode = th.explain(valve.policy, Valve)
+    assert f"[{episode[0].explanation.action[0]:.3g}]" in str(episode)
+
+
+def test_a_constant_continuous_action_is_explained_by_its_adviser(valve, tmp_path):
+    Constant(valve.policy.spec, {"action": [13.0]}, valve.policy).save(tmp_path / "constant")
+    why = th.load(tmp_path / "constant").explain([15.0])
+    assert why.action.tolist() == [13.0]
+    assert list(why.losses.values()) == pytest.approx([0, 16], abs=3)
 
 
 def test_a_continuous_policy_is_saved_and_knows_its_bounds(valve, tmp_path):

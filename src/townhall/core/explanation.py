@@ -24,7 +24,7 @@ class Explanation(Shown):
     values are negated. A loss is NaN where the goal cannot value the action. `wishes` lists each goal's best actions,
     and is empty for one that has no preference. `leader` is the goal that was obeyed, in methods that have one, and
     `member` the lottery's member in force. Where actions are continuous, the rows of `values` are the action taken and
-    then each goal's suggestion.
+    then a few others, the goals' suggestions among them.
     """
 
     action: Any

@@ -108,6 +108,7 @@ class Fitting:
         # A frozen goal keeps its values by going over the steps that it did hear, so those must stay.
         frozen = any(goal.frozen for goal in spec.goals)
         self.replay.protected = frozen * min(self.replay.size, self.replay.capacity // 2)
+        self.replay.cursor = max(self.replay.cursor, self.replay.protected)
         self.scale = ValueScale(*(taken_from(figures, kept) for figures in self.scale))
         self.novelty, self.refit_at = Novelty.of(self.replay, self.inputs, random), self.steps
 

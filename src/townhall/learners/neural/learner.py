@@ -58,7 +58,7 @@ class NeuralLearner(Learner):
         policy = self._acting = self._acting or self.fitting.policy(turn.shares, "online")
         if not isinstance(actions, ContinuousActions):
             return policy.choose(observation, legal, 0, self.stream)
-        best = policy.unit_action(observation)
+        best = policy.unit_action(observation).clip(-1, 1)
         return actions.from_unit(best + turn.noise(len(best), random))
 
     def update(self, transitions: Transitions) -> None:

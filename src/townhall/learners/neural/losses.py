@@ -15,7 +15,7 @@ from .network import Layers, by_action, forward
 Networks = Mapping[str, Layers]  # "critic" and, for continuous actions, "twin" and "actor"
 
 _SMOOTHING, _MOST_SMOOTHING = 0.2, 0.5  # noise on the next action, in half-ranges, as in TD3's paper
-_SATURATION = 1e-4  # the cost of the actor's output before tanh, which would otherwise stick at a bound
+_OVERSHOOT = 0.1  # the cost of the actor's squared distance beyond a bound, which keeps it near enough to come back
 
 
 class Bounds(NamedTuple):
@@ -53,10 +53,11 @@ def double_q(online: Networks, target: Networks, batch: Batch, bounds: Bounds, p
 def td3(online: Networks, target: Networks, batch: Batch, bounds: Bounds) -> jax.Array:
     """TD3 (Fujimoto et al., 2018): Q(x, a) → r + γ Q'(y, π'(y) + noise), by the twin whose weighted value is lower.
 
-    The actor π climbs w · Q(x, π(x)). It learns from half of the rows, where the paper uses half of the updates.
+    The actor π climbs w · Q(x, π(x)). It learns from half of the rows, where the paper uses half of the updates. Its
+    output is clipped and the gradient passes straight through: behind a tanh, it would stick at a bound.
     """
     noise = jnp.clip(_SMOOTHING * batch.noise, -_MOST_SMOOTHING, _MOST_SMOOTHING)
-    following = jnp.clip(jnp.tanh(forward(target["actor"], batch.next_inputs, batch.shares, xp=jnp)) + noise, -1, 1)
+    following = jnp.clip(forward(target["actor"], batch.next_inputs, batch.shares, xp=jnp).clip(-1, 1) + noise, -1, 1)
     first, second = (forward(target[n], batch.next_inputs, batch.shares, following, jnp) for n in ("critic", "twin"))
     lower = jnp.where(((first - second) * batch.shares).sum(axis=-1, keepdims=True) < 0, first, second)
     wanted = _bootstrapped(batch, lower, bounds)
@@ -66,8 +67,9 @@ def td3(online: Networks, target: Networks, batch: Batch, bounds: Bounds) -> jax
     ]
     inputs, shares = batch.inputs[::2], batch.shares[::2]
     raw = forward(online["actor"], inputs, shares, xp=jnp)
-    values = forward(jax.lax.stop_gradient(online["critic"]), inputs, shares, jnp.tanh(raw), jnp)
-    return errors[0] + errors[1] - (values * shares).sum(axis=-1).mean() + _SATURATION * (raw**2).mean()
+    beyond = jax.lax.stop_gradient(raw.clip(-1, 1)) - raw
+    values = forward(jax.lax.stop_gradient(online["critic"]), inputs, shares, raw + jax.lax.stop_gradient(beyond), jnp)
+    return errors[0] + errors[1] + (_OVERSHOOT * (beyond**2).sum(axis=-1) - (values * shares).sum(axis=-1)).mean()
 
 
 def _bootstrapped(batch: Batch, following: jax.Array, bounds: Bounds) -> jax.Array:

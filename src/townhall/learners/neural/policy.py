@@ -16,6 +16,8 @@ from .inputs import Inputs
 from .network import Folded, by_action, forward, parts_of
 from .value_scale import ValueScale
 
+_CONTRASTS = 3  # without them, a goal that gets its wish would seem to have no preference
+
 
 class NetworkPolicy(Policy, kind="neural"):
     """The action that is best under `parameters["shares"]`: the "critic" picks it, or the "actor" if it is continuous.
@@ -47,8 +49,8 @@ class NetworkPolicy(Policy, kind="neural"):
             return int(pick_top(scores, stream))
 
     def unit_action(self, observation: np.ndarray) -> np.ndarray:
-        """A continuous action, from −1 to 1."""
-        return np.tanh(self._folded(self._encoded(observation)))
+        """A continuous action, whose bounds are at −1 and 1. It has yet to be clipped to them."""
+        return self._folded(self._encoded(observation))
 
     def values(self, observation: np.ndarray, legal: np.ndarray | None) -> np.ndarray:
         """If this policy is followed afterwards. The gaps that learning widened are given at their true size."""
@@ -60,15 +62,14 @@ class NetworkPolicy(Policy, kind="neural"):
         return values
 
     def continuous_explanation(self, observation: np.ndarray, action: list[float]) -> Explanation:
-        """Each goal suggests an action, and values its own, the others' and the one taken."""
+        """Each goal suggests an action. All value the one taken, those suggested, and a few others for contrast."""
         goals, actions = len(self.goals), self.spec.actions
         assert isinstance(actions, ContinuousActions)
         inputs, alone = np.tile(self._encoded(observation), (goals, 1)), np.eye(goals, goals + 1, dtype=np.float32)
-        units = np.vstack(
-            [actions.to_unit(np.array(action)), np.tanh(forward(self.parameters["actor"], inputs, alone))]
-        )
+        suggested = map(actions.from_unit, forward(self.parameters["actor"], inputs, alone))
+        options = [*dict.fromkeys(map(tuple, [action, *suggested, *actions.some(_CONTRASTS)]))]
+        units = actions.to_unit(np.array(options))
         outputs = forward(self.parameters["critic"], inputs[[0] * len(units)], self.shares, units)
-        options = [action, *map(actions.from_unit, units[1:])]
         return Explanation.of(self._in_own_units(outputs), self.spec.names, actions, 0, options=options)
 
     def _scores(self, observation: np.ndarray, legal: np.ndarray | None) -> np.ndarray:
