@@ -43,7 +43,8 @@ class Inputs(NamedTuple):
     def of(cls, spec: Spec, observations: np.ndarray) -> "Inputs":
         columns = seen_columns(spec)
         zeros, nothing = np.zeros(len(columns), np.float32), np.zeros(0, np.int64)
-        waved = np.arange(len(columns) if len(columns) <= _MOST_WAVED else 0)
+        # An actor does better without waves: it has no border to draw, and they make what it does uneven.
+        waved = np.arange(0 if spec.actions.continuous or len(columns) > _MOST_WAVED else len(columns))
         waves = np.tile(waved, len(_FREQUENCIES)), np.repeat(np.array(_FREQUENCIES, np.float32), len(waved))
         inputs = cls(columns, observations[0, columns], zeros, zeros, *waves, nothing, zeros[:0])
         offsets, flagged, levels = inputs.offsets(observations), list[int](), list[float]()
