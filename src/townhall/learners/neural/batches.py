@@ -8,7 +8,7 @@ from ...core.actions import ContinuousActions
 from ...core.spec import Spec
 from .inputs import Inputs
 from .novelty import Novelty
-from .replay import Replay
+from .replay import ReplayBuffer
 from .value_scale import ValueScale, gammas_of
 
 BATCH = 128  # rows in an update
@@ -20,7 +20,7 @@ _LOPSIDED = 0.75  # the share from which a goal rules as if it were alone
 _FORBIDDEN = -1e30
 
 
-class Batch(NamedTuple):
+class Minibatch(NamedTuple):
     """Arrays are `[update, row, ...]`. Those by goal have a last column for curiosity, and are scaled.
 
     `reward` is NaN where it was not heard. `bonus[action]` is added to an action's weighted value: it holds the masks,
@@ -47,14 +47,14 @@ def supplied_bonus(spec: Spec, scale: ValueScale, supplied: np.ndarray, shares: 
 
 def draw_batches(
     spec: Spec,
-    replay: Replay,
+    replay: ReplayBuffer,
     novelty: Novelty,
     inputs: Inputs,
     scale: ValueScale,
     shares: np.ndarray,
     lookahead: int,
     random: np.random.Generator,
-) -> Batch:
+) -> Minibatch:
     """A row for each of `shares`."""
     # Copies of a row are drawn side by side, and this sends them to different updates.
     rows = novelty.sample(replay.size, len(shares), random).reshape(BATCH, -1).T.ravel()
@@ -71,7 +71,7 @@ def draw_batches(
         return np.where(replay[f"{side}forbidden"][at], _FORBIDDEN, own)
 
     action, actions = replay["action"].take(rows, axis=0), spec.actions
-    batch = Batch(
+    batch = Minibatch(
         inputs.encode(replay["observation"].take(rows, axis=0)),
         shares,
         actions.to_unit(action) if isinstance(actions, ContinuousActions) else action,
@@ -82,7 +82,7 @@ def draw_batches(
         bonus("next_", stretch.last),
         random.standard_normal(action.shape) if actions.continuous else None,
     )
-    return Batch(*(None if part is None else _by_update(part) for part in batch))
+    return Minibatch(*(None if part is None else _by_update(part) for part in batch))
 
 
 def _by_update(part: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ def draw_shares(
 
 
 @dataclass(eq=False)
-class Turn:
+class ExploringTurn:
     """εz-greedy (Dabney et al., 2021): a random action is held for n steps with chance ∝ 1/n², so it gets somewhere.
 
     The action `held` is due for `hold` more steps. `met` has a checksum of each observation in this turn.
@@ -52,7 +52,7 @@ class Turn:
     met: list[int] = field(default_factory=list)
 
     @classmethod
-    def drawn(cls, random: np.random.Generator, shares: np.ndarray, epsilon: float) -> "Turn":
+    def drawn(cls, random: np.random.Generator, shares: np.ndarray, epsilon: float) -> "ExploringTurn":
         return cls(shares, epsilon * _CALMEST ** random.random())
 
     @property

@@ -14,7 +14,7 @@ from .losses import Bounds
 from .network import Layers, count_outputs, new_layers, parts_of, taken_from
 from .novelty import Novelty
 from .policy import NetworkPolicy
-from .replay import Replay, rows_of
+from .replay import ReplayBuffer, rows_of
 from .schedule import Pace
 from .training import Trainer
 from .value_scale import ValueScale, gammas_of
@@ -32,7 +32,7 @@ class Fitting:
     spec: Spec
     inputs: Inputs
     scale: ValueScale
-    replay: Replay
+    replay: ReplayBuffer
     novelty: Novelty
     trainer: Trainer
     steps: int = 0
@@ -49,7 +49,7 @@ class Fitting:
         else:
             outputs = count_outputs(spec.actions)
             networks = {"critic": new_layers(random, inputs.size, shares, (outputs, shares))}
-        replay, scale = Replay(rows_of(first, spec, inputs)), ValueScale(*np.zeros((4, len(spec.goals))))
+        replay, scale = ReplayBuffer(rows_of(first, spec, inputs)), ValueScale(*np.zeros((4, len(spec.goals))))
         return cls(spec, inputs, scale, replay, Novelty.of(replay, inputs, random), Trainer.of(networks))
 
     @property
@@ -104,7 +104,7 @@ class Fitting:
         for side in "", "next_":
             rows[f"{side}observation"] = taken_from(rows[f"{side}observation"], features, 1)
             rows[f"{side}supplied"] = taken_from(rows[f"{side}supplied"], supplied, 1)
-        self.spec, self.replay = spec, Replay.from_state(stored)
+        self.spec, self.replay = spec, ReplayBuffer.from_state(stored)
         # A frozen goal keeps its values by going over the steps that it did hear, so those must stay.
         frozen = any(goal.frozen for goal in spec.goals)
         self.replay.protected = frozen * min(self.replay.size, self.replay.capacity // 2)
@@ -119,7 +119,10 @@ class Fitting:
 
     @classmethod
     def from_state(cls, spec: Spec, state: Mapping[str, Any]) -> "Fitting":
-        replay, scales = Replay.from_state(state["replay"]), (Inputs(**state["inputs"]), ValueScale(**state["scale"]))
+        replay, scales = (
+            ReplayBuffer.from_state(state["replay"]),
+            (Inputs(**state["inputs"]), ValueScale(**state["scale"])),
+        )
         novelty, trainer = Novelty.from_state(state["novelty"], replay), Trainer(**state["trainer"])
         return cls(spec, *scales, replay, novelty, trainer, state["steps"], state["refit_at"])
 

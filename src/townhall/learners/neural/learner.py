@@ -15,7 +15,7 @@ from ...core.settings import Settings
 from ...core.spec import Spec
 from ...core.transitions import Transitions
 from .batches import BATCH
-from .exploring import Turn, draw_shares
+from .exploring import ExploringTurn, draw_shares
 from .policy import NetworkPolicy
 from .schedule import Pace, pace_at
 from .value_scale import gammas_of
@@ -42,7 +42,7 @@ class NeuralLearner(Learner):
         self.steps, self.trained_at = 0, 0.0  # the steps so far, and those whose updates have been made
         self.due = min(_FIRST_STEPS, _FIRST_SHARE * (settings.steps or np.inf))  # the step of the next updates
         self.episode_start = self.longest = 0
-        self.turn: Turn | None = None
+        self.turn: ExploringTurn | None = None
         self._acting: NetworkPolicy | None = None
 
     def explore(self, observation: np.ndarray, legal: np.ndarray | None) -> Any:
@@ -52,7 +52,7 @@ class NeuralLearner(Learner):
         if turn is None or turn.over:
             pace, self._acting = self._pace(), None
             (shares,) = draw_shares(random, 1, self.requests, self.fitting.scale, pace.curious)
-            turn = self.turn = Turn.drawn(random, shares, pace.epsilon)
+            turn = self.turn = ExploringTurn.drawn(random, shares, pace.epsilon)
         if (action := turn.stray(actions, observation, legal, random)) is not None:
             return action
         policy = self._acting = self._acting or self.fitting.policy(turn.shares, "online")
@@ -107,7 +107,7 @@ class NeuralLearner(Learner):
         self.random.bit_generator.state, fitting, turn = rest.pop("random"), rest.pop("fitting"), rest.pop("turn")
         self.fitting, self.turn = (
             fitting and Fitting.from_state(self.spec, fitting),
-            turn and Turn(**copy.deepcopy(turn)),
+            turn and ExploringTurn(**copy.deepcopy(turn)),
         )
         self.waiting, self._acting = [Transitions(**steps) for steps in rest.pop("waiting")], None
         super().restore(rest)

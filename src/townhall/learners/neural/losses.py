@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from .batches import GAP, WIDEST_GAP, Batch
+from .batches import GAP, WIDEST_GAP, Minibatch
 from .network import Layers, by_action, forward
 
 Networks = Mapping[str, Layers]  # "critic" and, for continuous actions, "twin" and "actor"
@@ -25,7 +25,7 @@ class Bounds(NamedTuple):
     high: Any
 
 
-def double_q(online: Networks, target: Networks, batch: Batch, bounds: Bounds, parts: tuple[int, ...]) -> jax.Array:
+def double_q(online: Networks, target: Networks, batch: Minibatch, bounds: Bounds, parts: tuple[int, ...]) -> jax.Array:
     """Double Q-learning (van Hasselt et al., 2016) with advantage learning (Bellemare et al., 2016):
 
     Q(x, a) → r + γ Q'(y, b) − GAP × (max w · Q(x, ·) − w · Q(x, a)), where b is best under w at y, and Q' is the target
@@ -50,7 +50,7 @@ def double_q(online: Networks, target: Networks, batch: Batch, bounds: Bounds, p
     return _squared_error(value(here, batch.action), wanted - GAP * jnp.minimum(lost, WIDEST_GAP))
 
 
-def td3(online: Networks, target: Networks, batch: Batch, bounds: Bounds) -> jax.Array:
+def td3(online: Networks, target: Networks, batch: Minibatch, bounds: Bounds) -> jax.Array:
     """TD3 (Fujimoto et al., 2018): Q(x, a) → r + γ Q'(y, π'(y) + noise), by the twin whose weighted value is lower.
 
     The actor π climbs w · Q(x, π(x)). It learns from half of the rows, where the paper uses half of the updates. Its
@@ -72,7 +72,7 @@ def td3(online: Networks, target: Networks, batch: Batch, bounds: Bounds) -> jax
     return errors[0] + errors[1] + (_OVERSHOOT * (beyond**2).sum(axis=-1) - (values * shares).sum(axis=-1)).mean()
 
 
-def _bootstrapped(batch: Batch, following: jax.Array, bounds: Bounds) -> jax.Array:
+def _bootstrapped(batch: Minibatch, following: jax.Array, bounds: Bounds) -> jax.Array:
     return batch.reward + batch.discount * jnp.clip(following, bounds.low, bounds.high)
 
 

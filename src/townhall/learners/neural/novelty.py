@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .inputs import Inputs
-from .replay import Replay
+from .replay import ReplayBuffer
 
 _MOST_AXES = 8  # more numbers than this are projected onto so many random directions
 _CELLS, _SPAN = 4_000, 4.0  # about so many cells cover so many standard deviations of every axis
@@ -18,14 +18,16 @@ _CANDIDATES = 3  # rows drawn evenly for each that is then picked by novelty
 class Novelty:
     """novelty(x) = 1 / √(visits to x's cell). It pays curiosity, and picks the rows to learn from."""
 
-    def __init__(self, projection: np.ndarray, shift: np.ndarray, multipliers: np.ndarray, replay: Replay) -> None:
+    def __init__(
+        self, projection: np.ndarray, shift: np.ndarray, multipliers: np.ndarray, replay: ReplayBuffer
+    ) -> None:
         self.projection, self.shift, self.multipliers = projection, shift, multipliers
         self.cells = np.zeros((2, replay.capacity), np.int32)  # [before and after the step, row]
         self.visits = np.zeros(_BUCKETS, np.int64)
         self.count(replay, np.arange(replay.size))
 
     @classmethod
-    def of(cls, replay: Replay, inputs: Inputs, random: np.random.Generator) -> "Novelty":
+    def of(cls, replay: ReplayBuffer, inputs: Inputs, random: np.random.Generator) -> "Novelty":
         """Cells lie elsewhere each time, so no border between two of them lasts."""
         varying = np.flatnonzero(inputs.gain)
         axes = int(np.clip(len(varying), 1, _MOST_AXES))
@@ -36,7 +38,7 @@ class Novelty:
         shift = random.random(axes) - inputs.mean @ projection
         return cls(projection, shift, random.integers(_BUCKETS, size=axes) | 1, replay)
 
-    def count(self, replay: Replay, rows: np.ndarray) -> None:
+    def count(self, replay: ReplayBuffer, rows: np.ndarray) -> None:
         for block in np.array_split(rows, 1 + len(rows) * len(self.projection) // _BUCKETS):
             for cells, name in zip(self.cells, ("observation", "next_observation"), strict=True):
                 place = np.floor(replay[name].take(block, axis=0) @ self.projection + self.shift)
@@ -60,7 +62,7 @@ class Novelty:
         return {name: getattr(self, name) for name in ("projection", "shift", "multipliers", "visits")}
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any], replay: Replay) -> "Novelty":
+    def from_state(cls, state: Mapping[str, Any], replay: ReplayBuffer) -> "Novelty":
         novelty = cls(state["projection"], state["shift"], state["multipliers"], replay)
         novelty.visits = state["visits"].copy()
         return novelty

@@ -39,7 +39,7 @@ def rows_of(steps: Transitions, spec: Spec, inputs: Inputs) -> dict[str, np.ndar
     return rows
 
 
-class Replay:
+class ReplayBuffer:
     """The latest steps, by column. Once it is full, new ones replace the oldest, apart from the first `protected`."""
 
     def __init__(self, example: Mapping[str, np.ndarray]) -> None:
@@ -101,7 +101,7 @@ class Replay:
         return {"columns": columns, "cursor": self.cursor, "protected": self.protected, "clocked": self.clocked}
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> "Replay":
+    def from_state(cls, state: Mapping[str, Any]) -> "ReplayBuffer":
         """If rows have grown wider, as many as still fit."""
         replay = cls(state["columns"])
         replay.add({name: column[: replay.capacity] for name, column in state["columns"].items()})

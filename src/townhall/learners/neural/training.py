@@ -10,7 +10,7 @@ import numpy as np
 import optax
 
 from ...errors import TownhallError
-from .batches import Batch
+from .batches import Minibatch
 from .losses import Bounds, Networks, double_q, td3
 
 _ADAM = optax.scale_by_adam(eps=1e-7)
@@ -21,11 +21,11 @@ _MOST_SETBACKS = 10  # after which the step size is a thousandth of what it was
 
 @functools.partial(jax.jit, static_argnames="parts")
 def _updates(
-    state: dict[str, Any], batches: Batch, bounds: Bounds, parts: tuple[int, ...], step_size: Any
+    state: dict[str, Any], batches: Minibatch, bounds: Bounds, parts: tuple[int, ...], step_size: Any
 ) -> dict[str, Any]:
     loss = td3 if "actor" in state["online"] else functools.partial(double_q, parts=parts)
 
-    def update(state: dict[str, Any], batch: Batch) -> tuple[dict[str, Any], None]:
+    def update(state: dict[str, Any], batch: Minibatch) -> tuple[dict[str, Any], None]:
         gradient = jax.grad(loss)(state["online"], state["target"], batch, bounds)
         direction, adam = _ADAM.update(gradient, optax.ScaleByAdamState(**state["adam"]))
         online = jax.tree.map(lambda old, change: old - step_size * change, state["online"], direction)
@@ -51,7 +51,7 @@ class Trainer:
         adam = {"count": np.zeros((), np.int32), "mu": zeros, "nu": zeros}
         return cls({"online": online, "target": target or online, "adam": adam})
 
-    def start(self, batches: Batch, bounds: Bounds, parts: tuple[int, ...], step_size: float) -> None:
+    def start(self, batches: Minibatch, bounds: Bounds, parts: tuple[int, ...], step_size: float) -> None:
         with jax.default_device(jax.devices("cpu")[0]):
             self.running = _updates(self.sound, batches, bounds, parts, np.float32(step_size / 2**self.setbacks))
 

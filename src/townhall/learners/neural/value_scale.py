@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.spec import Spec
-from .replay import Replay, Stretch
+from .replay import ReplayBuffer, Stretch
 
 _HIGHEST_GAMMA = 0.999  # without some discount, values would grow for ever where nothing terminates
 _HORIZON = 100  # steps of reward that show how far returns spread
@@ -49,7 +49,7 @@ class ValueScale(NamedTuple):
         surprise = np.abs(stretch.reward - (1 - stretch.discount) * self.level)
         return bool((surprise > 2 * _LARGEST_STEP * self.spread + _ROUNDING * np.abs(self.level)).any())
 
-    def fitted(self, spec: Spec, replay: Replay, sample: np.ndarray) -> "ValueScale":
+    def fitted(self, spec: Spec, replay: ReplayBuffer, sample: np.ndarray) -> "ValueScale":
         """To the buffer, of which `sample` is some rows. A goal that is not heard there keeps its figures."""
         level, spread, low, high = (each.copy() for each in self)
         gammas, ended = gammas_of(spec), replay.is_final(np.arange(replay.size))
