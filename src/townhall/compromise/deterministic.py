@@ -1,5 +1,7 @@
 """The best deterministic plan in a model, for those who get one run and not an average."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..core.scale import Scale
@@ -17,8 +19,17 @@ _CLIMBS, _MOVES, _MOVES_IF_LARGE = 8, 40, 5  # in a large model there is one cli
 _UNVISITED = 1e-9
 
 
-def best_deterministic(planner: Planner, scale: Scale, members: list[Plan], thorough: bool) -> tuple[Plan, bool]:
-    """The best policy found, and whether none is better. Unless `thorough`, only cheap searches are made."""
+def best_deterministic(
+    planner: Planner,
+    scale: Scale,
+    members: list[Plan],
+    thorough: bool,
+    enough: Callable[[Plan], bool] | None = None,
+) -> tuple[Plan, bool]:
+    """The best policy found, and whether none is better. Unless `thorough`, only cheap searches are made.
+
+    If a plan can be good `enough`, a local search stops there, and starts only once where goals and states are many.
+    """
     model = planner.model
     ranked = [members[index] for index in scale.ranking(returns_of(members))]
     if model.goals == 1:
@@ -32,7 +43,10 @@ def best_deterministic(planner: Planner, scale: Scale, members: list[Plan], thor
     if listed:
         found.append(_best_of_all(planner, scale))
     if thorough and (planner.limit or not listed):
-        found += [_climb(planner, scale, member) for member in ranked[: _CLIMBS if model.states <= SMALL_MODEL else 1]]
+        small = model.states * (model.goals if enough else 1) <= SMALL_MODEL
+        for member in ranked[: _CLIMBS if small else 1]:
+            if not (enough and enough(found[-1])):
+                found.append(_climb(planner, scale, member, enough))
     return found[scale.ranking(returns_of(found))[0]], bool(listed and not planner.limit)
 
 
@@ -53,7 +67,7 @@ def _best_of_all(planner: Planner, scale: Scale) -> Plan:
     return planner.stationary(plans[winner].astype(action_type(model.actions)))
 
 
-def _climb(planner: Planner, scale: Scale, member: Plan) -> Plan:
+def _climb(planner: Planner, scale: Scale, member: Plan, enough: Callable[[Plan], bool] | None) -> Plan:
     """Change actions while that helps, trying first the changes that look best to first order."""
     model, states = planner.model, np.arange(planner.model.states)
     member = planner.stationary(member.actions[0])
@@ -79,4 +93,6 @@ def _climb(planner: Planner, scale: Scale, member: Plan) -> Plan:
         if winner == 0:
             break
         member = tries[winner]
+        if enough and enough(member):
+            break
     return member

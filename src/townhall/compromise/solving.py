@@ -61,13 +61,12 @@ def solve(
     mixed = _lottery(plans, mix)
 
     plain, plain_exact = best_deterministic(planner, scale, plans, thorough=lottery is False)
-    if (
-        lottery is None
-        and not plain_exact
-        and model.states <= SMALL_MODEL
-        and is_better(scale, mix.returns, plain.returns, AS_GOOD)
-    ):
-        plain, plain_exact = best_deterministic(planner, scale, [*plans, plain], thorough=True)
+
+    def near_mix(plan: Plan, within: float = AS_GOOD / 2) -> bool:
+        return not is_better(scale, mix.returns, plan.returns, within)
+
+    if lottery is None and not plain_exact and model.states <= SMALL_MODEL and not near_mix(plain, AS_GOOD):
+        plain, plain_exact = best_deterministic(planner, scale, [*plans, plain], thorough=True, enough=near_mix)
     single = Option([plain], np.ones(1), plain.returns)
     hoped = plain.returns + _ROUNDING * np.abs(scale.best - scale.random)
     as_good = scale.ranking(np.array([hoped, mix.returns]))[0] == 0
