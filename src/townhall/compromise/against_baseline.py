@@ -35,10 +35,10 @@ def no_worse(
     scale = Scale(found.best, found.random, found.scale, preferences)
     # The baseline meets its own floors, so only noise can make them seem out of reach.
     outcome = outcome.with_findings(baseline=mean, shortfall=found.shortfall * ~floored)
-    unproved = {"exact": False, "plain_exact": False, "bound": None}
     if not is_better(replace(scale, preferences=lenient), mean, found.achieved, _ROUNDING):
-        return outcome.with_findings(**unproved) if np.ptp(bounds, axis=0)[floored].any() and found.bound else outcome
-    return replace(outcome, members=[advised(baseline, outcome.members[0])], shares=np.ones(1)).with_findings(
+        return outcome.unproved() if np.ptp(bounds, axis=0)[floored].any() and found.bound else outcome
+    followed = replace(outcome, members=[advised(baseline, outcome.members[0])], shares=np.ones(1))
+    return followed.unproved().with_findings(
         achieved=mean,
         shares=np.ones(1),
         member_returns=mean[None],
@@ -48,5 +48,4 @@ def no_worse(
         whims=None,
         stepwise=False,
         lottery_gain=None,
-        **unproved,
     )

@@ -61,13 +61,16 @@ class Archive:
         statistics = self.candidates[candidate].statistics
         return statistics.returns[: statistics.counts["episodes"][0], :-1]
 
+    def learned(self) -> list[int]:
+        """The live candidates, apart from chance, the constant actions and the baseline."""
+        return [n for n, each in enumerate(self.candidates) if not isinstance(each.policy, Constant | Baseline)]
+
     def keep(self, wanted: Iterable[int]) -> None:
         """Retire the rest, apart from the constant actions and the baseline, which take no room."""
-        for number in set(range(len(self.candidates))) - set(wanted):
-            if not isinstance(self.policy(number), Constant | Baseline):
-                self.candidates[number].policy = self.policy(CHANCE)
-                self.retired.add(number)
-                self.starts[number].clear()
+        for number in set(self.learned()) - set(wanted):
+            self.candidates[number].policy = self.policy(CHANCE)
+            self.retired.add(number)
+            self.starts[number].clear()
 
     def measurements(self, episodic: bool, preferences: Preferences, best: Any, random: Any) -> "Measurements | None":
         """None until chance has been measured. `best` and `random` replace what was found, where they are not NaN."""

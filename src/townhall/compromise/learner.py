@@ -48,8 +48,8 @@ class Compromise(Rounds):
         model, choice = self.trusted_model(learner), self.choice
         if choice and choice.findings and (model or choice.findings.unexplored is None):
             outcome = self._judged(choice, model)
-        elif (outcome := self.choose(learner, model)).findings:  # no fresh episode has borne it out
-            outcome = outcome.with_findings(exact=False, plain_exact=False, bound=None)
+        else:  # no fresh episode has borne it out
+            outcome = self.choose(learner, model).unproved()
         if (bounds := self.baseline_bounds()) is not None and outcome.findings:
             outcome = no_worse(outcome, self.archive.policy(BASELINE), bounds, self.preferences, self.floored)
         elif self.spec.baseline:  # nothing has been shown to be as good
@@ -118,7 +118,7 @@ class Compromise(Rounds):
         samples = min(score.samples(episodic) for score in scores)
         if samples and model and model.complete and (found.exact or found.bound is not None):
             return choice.with_findings(interval=np.array([found.achieved] * 2))
-        choice = choice.with_findings(exact=False, plain_exact=False, bound=None)
+        choice = choice.unproved()
         if samples < 2:
             return choice
         members = np.array([score.mean(episodic)[:-1] for score in scores])

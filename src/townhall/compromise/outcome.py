@@ -54,6 +54,9 @@ class Outcome:
         findings = stored["findings"] and Findings.from_description(stored["findings"])
         return cls(members, stored["shares"], findings, optima, stored["distance"])
 
+    def unproved(self) -> "Outcome":
+        return replace(self, findings=self.findings and self.findings.unproved())
+
     def with_findings(self, **changes: Any) -> "Outcome":
         assert self.findings
         return replace(self, findings=replace(self.findings, **changes))

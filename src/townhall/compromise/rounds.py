@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.baseline import Baseline, advised
+from ..core.baseline import advised
 from ..core.intervals import extremes_of, margins_of
 from ..core.learner import Learner
 from ..core.mixture import Constant, steps_by_member
@@ -138,9 +138,10 @@ class Rounds(Trials):
     def _set_floors(self) -> None:
         """Those that are the baseline's. A model flatters its own best plan, which must clear them by an error."""
         if self.floored.any() and (bounds := self.baseline_bounds()) is not None:
-            measured = None if self._has_model() else self.measurements()
-            ranges = (measured.scale.best - measured.scale.random).clip(0) if measured else 0
-            least = bounds[1] - SLACK * ranges if measured else bounds[1:].mean(axis=0)
+            if not self._has_model() and (measured := self.measurements()):
+                least = bounds[1] - SLACK * (measured.scale.best - measured.scale.random).clip(0)
+            else:
+                least = bounds[1:].mean(axis=0)
             self.preferences = with_floors(self.stated, self.floored, least)
 
     def _has_model(self) -> bool:
@@ -177,10 +178,10 @@ class Rounds(Trials):
                 CHANCE,
             )
         self.learner.focus(by_episodes.focus_on(self.archive, measured, self.leaning))
-        shares = by_episodes.shares_of(
-            self.archive, measured, self.settings.lottery, self.episodic, by_episodes.CAUTIOUS
-        )
         if self.round:
+            shares = by_episodes.shares_of(
+                self.archive, measured, self.settings.lottery, self.episodic, by_episodes.CAUTIOUS
+            )
             self.incumbents = {int(measured.numbers[place]): shares[place] for place in np.flatnonzero(shares)}
         self.archive.keep([*by_episodes.worth_keeping(measured), *self.incumbents])
 
@@ -197,13 +198,7 @@ class Rounds(Trials):
             needed = bool(open_ended) or vast or (late and not model.complete)
             if needed and due:
                 self._review_model(model)
-            new = [
-                n
-                for n in range(len(self.archive.candidates))
-                if needed
-                and n not in {*self._constants, *self.archive.retired}
-                and not isinstance(self.archive.policy(n), Baseline)
-            ]
+            new = self.archive.learned() if needed else []
             share *= _FEW_TRIALS if vast else _SHARPENING
         elif measured := self.measurements():
             new = by_episodes.enter_responses(self.learner, self.archive, measured, self.leaning, self.round)

@@ -54,6 +54,10 @@ class Findings:
             figures["interval"].sort(axis=0)
         return replace(self, **figures)
 
+    def unproved(self) -> "Findings":
+        """The same figures, as estimates only."""
+        return replace(self, exact=False, plain_exact=False, bound=None)
+
     @property
     def proved(self) -> bool:
         """Whether `best` and `random` are the world's own: its model was given, or nothing was left to learn of it."""

@@ -141,7 +141,7 @@ def _scored(job: Job, run: int, result: RunResult, policy: Policy, optima: list[
     if policy.findings and result.score:
         result.surprised = surprised(policy.findings, result.score, result.episodic)
         if result.surprised.any() and not is_solved(problem, settings):
-            policy.findings = replace(policy.findings, exact=False, plain_exact=False, bound=None)
+            policy.findings = policy.findings.unproved()
     result.findings = policy.findings
     if job.optima and not (policy.findings and policy.findings.proved):
         half = replace(settings, eval_steps=max((settings.eval_steps or 0) // 2, 1))
