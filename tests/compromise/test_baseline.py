@@ -182,3 +182,10 @@ def test_a_model_that_flatters_gives_way_to_the_baseline_and_a_missed_floor_is_n
     run = th.train(world, baseline=lambda _: 0, floors="baseline", **OPTIONS)
     assert "The floor for goal 0, which is what your baseline gets, is missed by: compromise." in str(run)
     assert run.to_dict()["results"]["compromise"]["below_baseline"].tolist() == [True, False]
+
+
+def test_floors_that_are_only_estimates_prove_nothing_even_where_no_goal_loses():
+    draw = np.random.default_rng(0)
+    world = Scripted(lambda env, a: (0, [a, a], False, True, {}), spaces.Discrete(1), spaces.Discrete(2))
+    assert th.train(world, baseline=lambda _: 0, floors="baseline", **OPTIONS).findings.exact
+    assert not th.train(world, baseline=lambda _: int(draw.integers(2)), floors="baseline", **OPTIONS).findings.exact

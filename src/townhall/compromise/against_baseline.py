@@ -36,7 +36,7 @@ def no_worse(
     # The baseline meets its own floors, so only noise can make them seem out of reach.
     outcome = outcome.with_findings(baseline=mean, shortfall=found.shortfall * ~floored)
     if not is_better(replace(scale, preferences=lenient), mean, found.achieved, _ROUNDING):
-        return outcome.unproved() if np.ptp(bounds, axis=0)[floored].any() and found.bound else outcome
+        return outcome.unproved() if np.ptp(bounds, axis=0)[floored].any() else outcome
     followed = replace(outcome, members=[advised(baseline, outcome.members[0])], shares=np.ones(1))
     return followed.unproved().with_findings(
         achieved=mean,
