@@ -114,8 +114,8 @@ def test_many_actions_of_several_parts_are_learned_part_by_part():
 def test_a_diverging_network_is_noticed_and_never_returned(monkeypatch):
     start, calls = training.Trainer.start, iter(range(10**6))
 
-    def reckless(trainer, batches, bounds, parts, step_size):
-        start(trainer, batches, bounds, parts, 1e30 if next(calls) == 30 else step_size)
+    def reckless(*given):
+        start(*given[:-1], 1e30 if next(calls) == 30 else given[-1])
 
     monkeypatch.setattr(training.Trainer, "start", reckless)
     with pytest.warns(UserWarning, match="diverged"):

@@ -14,10 +14,11 @@ from ..core.grid import fitted_grid, plain_grid
 from ..core.layout import Layout
 from ..core.observations import ObservationReader
 from ..core.policy import Policy
-from ..core.settings import BUDGET, GOALS, LEARNING, TABLES, Settings, takes
+from ..core.settings import BUDGET, DEVICE, GOALS, LEARNING, TABLES, Settings, takes
 from ..core.spec import Spec
 from ..errors import InputError, per_goal, unknown, whole
 from ..io.archives import Format
+from ..learners.neural.devices import jax_device
 from ..rules.arbiters import Arbiter
 from .driver import Driver
 from .methods import check_method, learner_for, reward_reader, viewers
@@ -43,7 +44,7 @@ class Agent(Driver):
     'slow'
     """
 
-    @takes(GOALS, BUDGET, LEARNING, TABLES)
+    @takes(GOALS, BUDGET, LEARNING, TABLES, DEVICE)
     def __init__(
         self,
         goals: Iterable[Goal | str],
@@ -67,6 +68,8 @@ class Agent(Driver):
         self._max_steps = None if max_steps is None else whole("max_steps", max_steps, 1)
         self._actions = Actions.of(_all_actions(self.goals) if actions is None else actions)
         self._check(self.goals, self._settings)
+        if settings.device == "cuda":
+            jax_device(settings.device)
         # Until the first observation shows what there is to read, there is no learner.
         blind = Spec.of(Layout([Goal(name) for name in names], (), {}), self._actions, 0.0)
         super().__init__(blind, None, reward_reader(self.goals, settings))

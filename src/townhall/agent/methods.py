@@ -1,5 +1,7 @@
 """The learner for a method."""
 
+from dataclasses import replace
+
 from ..core.actions import Actions
 from ..core.goals import Goal, has_own_actions, without_idle_views
 from ..core.learner import Learner
@@ -8,6 +10,7 @@ from ..core.settings import Settings
 from ..core.spec import Spec
 from ..errors import InputError
 from ..learners.actor_critic.monolithic import Monolithic
+from ..learners.neural.devices import jax_device
 from ..learners.registry import ACTOR_CRITIC, LEARNERS, learner_class
 from ..learners.tabular.learner import TabularLearner
 from ..learners.tabular.methods import ARBITRATED, LED, method_of
@@ -18,6 +21,8 @@ Goals = tuple[Goal, ...]
 
 def learner_for(spec: Spec, settings: Settings, run: int = 0, warm: bool = False) -> Learner:
     """`warm` says that the spec's grid has been fitted already."""
+    if settings.device == "cuda" and (spec.sizes is None or settings.learner == "neural"):
+        _check_networks_on_gpu(spec, settings)
     if settings.method == "compromise":
         from ..compromise.learner import Compromise  # which brings SciPy
 
@@ -58,6 +63,17 @@ def reward_reader(goals: Goals, settings: Settings) -> RewardReader:
     """A one-step rule needs no reward for a goal that does not learn."""
     method, idle = method_of(settings.method), [goal.name for goal in goals if goal.values is not None or goal.frozen]
     return RewardReader(goals, settings.score, idle if method.family == ARBITRATED and not method.sole else ())
+
+
+def _check_networks_on_gpu(spec: Spec, settings: Settings) -> None:
+    """Outside compiled worlds a GPU only trains networks, so it is refused where it is plain that none would learn."""
+    undecided = spec.actions.continuous or needs_warm_up(spec, replace(settings, method="compromise"))
+    if settings.learner != "neural" and (settings.learner in LEARNERS or not (settings.learner or undecided)):
+        raise InputError(
+            "This cannot run on a GPU: the world or its goals are Python code, and tables learn them, not networks. "
+            "Use the device cpu, or give learner='neural'."
+        )
+    jax_device(settings.device)
 
 
 def _own_learner(spec: Spec, settings: Settings, run: int, observations_recur: bool = True) -> Learner:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..core.settings import BUDGET, GOALS, KEEPING, LEARNING, MACHINES, SCORING, TABLES, WORLD
+from ..core.settings import BUDGET, DEVICE, GOALS, KEEPING, LEARNING, MACHINES, SCORING, TABLES, WORLD
 from .options import Csv, Json, Overwrite, items
 from .output import check_writable, print_json, progress_bar, say
 from .reporting import Report, write_report
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..experiments.results import Comparison, Run
 
 
-@with_options(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, MACHINES)
+@with_options(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, MACHINES)
 def compare(
     context: typer.Context,
     world: World,
@@ -43,7 +43,7 @@ def compare(
     write_report(comparison, report, context)
 
 
-@with_options(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING)
+@with_options(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE)
 def train(
     context: typer.Context,
     world: World,

@@ -22,7 +22,7 @@ BASELINE = "baseline"  # as a floor, and as a row of the results
 _W_AFTER = 5_000  # steps, in a run of no set length
 
 # A function or a command takes whole groups of options.
-WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, MACHINES, PROGRESS = range(9)
+WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, MACHINES, PROGRESS = range(10)
 
 
 def option(group: int, help: str, default: Any = None) -> Any:
@@ -72,8 +72,11 @@ class Settings:
     curves: bool = option(KEEPING, "Keep learning curves, and all else that a report shows.", False)
     out: Any = option(KEEPING, "A folder to save to as it goes, and for the results. The same call again resumes.")
 
+    device: str = option(
+        DEVICE, "cpu, or cuda for an NVIDIA GPU, which trains networks and runs compiled worlds.", "cpu"
+    )
+
     workers: int | None = option(MACHINES, "Cores to use; all by default. Results do not depend on it.")
-    device: str = option(MACHINES, "cpu, or cuda to run compiled worlds on an NVIDIA GPU.", "cpu")
     cluster: Any = option(MACHINES, "A Dask scheduler's address to run on or, in Python, a client or any Executor.")
     executor: Any = option(MACHINES, "Another name for cluster.")
 
@@ -84,7 +87,8 @@ class Settings:
         return str(getattr(self.method, "name", self.method))
 
     def settled(self, steps: int | None = None, gamma: float = GAMMA) -> "Settings":
-        """Checked, with a seed, and with these defaults. What only says where work runs is left out."""
+        """Checked, with a seed, and with these defaults. How work is shared out and watched is left out."""
+        from ..jit.gpu import DEVICES
         from ..rules.explorers import EpsilonGreedy, Explorer
         from ..rules.step_sizes import Polynomial, step_size_terms
         from ..rules.streams import settle_seed
@@ -100,6 +104,8 @@ class Settings:
         explorer.settings(steps)
         step_size = Polynomial() if self.step_size is None else self.step_size
         step_size_terms(step_size)
+        if self.device not in DEVICES:
+            raise unknown("device", self.device, DEVICES)
         if self.bootstrap not in ("own", "shared"):
             raise unknown("bootstrap", self.bootstrap, ["own", "shared"])
         if not (self.baseline is None or _takes_one_argument(getattr(self.baseline, "act", self.baseline))):

@@ -11,6 +11,7 @@ from ..core.goals import has_own_actions
 from ..core.policy import Policy
 from ..core.settings import (
     BUDGET,
+    DEVICE,
     GOALS,
     KEEPING,
     LEARNING,
@@ -41,7 +42,7 @@ _FEW_METHODS = 3  # each of which can be given the steps of a run by itself
 
 
 @recorded
-@takes(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, PROGRESS)
+@takes(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, PROGRESS)
 def train(world: Any, method: str | Arbiter = "compromise", **options: Any) -> Run:
     """Learn a policy for `world`, and score it on fresh episodes.
 
@@ -68,7 +69,7 @@ def train(world: Any, method: str | Arbiter = "compromise", **options: Any) -> R
 
 
 @recorded
-@takes(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, MACHINES, PROGRESS)
+@takes(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, MACHINES, PROGRESS)
 def compare(
     world: Any,
     methods: Sequence[str | Arbiter] | None = None,

@@ -51,7 +51,6 @@ class Scheduler:
         cluster = settings.executor if settings.cluster is None else settings.cluster
         if settings.device == "cuda" and cluster is not None:
             raise InputError("Give either the device cuda or a cluster, not both.")
-        check_device(settings.device)
         return cls(settings.workers, settings.progress, settings.device, cluster)
 
     @functools.cached_property
@@ -68,12 +67,8 @@ class Scheduler:
 
     def loop(self, problem: Problem, steps: int, runs: int, methods: int) -> str:
         """For a batch; see `BatchRollout`."""
-        if self.device == "cuda":
-            if not problem.compiled:
-                raise InputError(
-                    f"{problem.name} cannot run on a GPU, since it or its goals are Python code. The device cuda "
-                    "takes a built-in world, a TableWorld or a CompiledWorld, with goals that have no functions."
-                )
+        if self.device == "cuda" and problem.compiled:
+            check_device(self.device)
             return "cuda"
         cells, total = problem.actions.count * len(problem.goals), steps * runs
         alone = methods <= 2 and total >= (_STEPS_OF_RUNS if runs > 1 else _STEPS_OF_ONE_RUN)

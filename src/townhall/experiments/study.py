@@ -192,7 +192,7 @@ class Study:
         goals = tuple(replace(goal, actions=None, values=None) if goal.actions else goal for goal in self.problem.goals)
         shared = {
             name: getattr(self.settings, name)
-            for name in ("gamma", "steps", "bins", "seed", "score", "learner", "eval_steps", "baseline")
+            for name in ("gamma", "steps", "bins", "seed", "score", "learner", "eval_steps", "baseline", "device")
         }
         return Job(
             replace(self.problem, goals=goals),

@@ -7,6 +7,7 @@ from typing import Any
 from ...core.intervals import Estimate
 from ...core.settings import (
     BUDGET,
+    DEVICE,
     GOALS,
     KEEPING,
     LEARNING,
@@ -82,7 +83,7 @@ class Tuning(Run):
 
 
 @recorded
-@takes(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, MACHINES, PROGRESS)
+@takes(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, MACHINES, PROGRESS)
 def tune(
     world: Any,
     method: str | Arbiter = "worst-unhappiness",

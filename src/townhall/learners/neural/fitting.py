@@ -64,7 +64,7 @@ class Fitting:
         if self.steps >= self.refit_at or self.scale.is_outgrown_by(self.replay.stretch(rows, 1, gammas_of(self.spec))):
             self._refit(random)
 
-    def train(self, shares: np.ndarray, pace: Pace, random: np.random.Generator) -> None:
+    def train(self, shares: np.ndarray, pace: Pace, random: np.random.Generator, device: str) -> None:
         """Start on a row for each of `shares`, and take up what the last call learned."""
         spec, scale = self.spec, self.scale
         batches = draw_batches(spec, self.replay, self.novelty, self.inputs, scale, shares, pace.lookahead, random)
@@ -73,7 +73,7 @@ class Fitting:
             for bound, curiosity in ((scale.low, -_MOST_CURIOSITY), (scale.high, _MOST_CURIOSITY))
         )
         self.trainer.finish()
-        self.trainer.start(batches, Bounds(low, high), parts_of(spec.actions), pace.step_size)
+        self.trainer.start(device, batches, Bounds(low, high), parts_of(spec.actions), pace.step_size)
 
     def policy(self, shares: np.ndarray, kind: str) -> NetworkPolicy:
         """From the "online" networks, or from the "target" ones, which are their steadier average."""

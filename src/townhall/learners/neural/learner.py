@@ -122,7 +122,7 @@ class NeuralLearner(Learner):
         stride = fitting.updates / pace.updates  # steps that pay for one call
         while self.trained_at + stride <= self.steps:
             shares = draw_shares(random, fitting.updates * BATCH, self.requests, fitting.scale, pace.curious)
-            fitting.train(shares, pace, random)
+            fitting.train(shares, pace, random, self.settings.device)
             self.trained_at += stride
         self.due = self.trained_at + stride
 

@@ -11,6 +11,7 @@ import optax
 
 from ...errors import TownhallError
 from .batches import Minibatch
+from .devices import REPEATABLE, jax_device
 from .losses import Bounds, Networks, double_q, td3
 
 _ADAM = optax.scale_by_adam(eps=1e-7)
@@ -19,7 +20,7 @@ _DIVERGED = 1e4  # no sound parameter comes near this, since inputs and values a
 _MOST_SETBACKS = 10  # after which the step size is a thousandth of what it was
 
 
-@functools.partial(jax.jit, static_argnames="parts")
+@functools.partial(jax.jit, static_argnames="parts", compiler_options=REPEATABLE)
 def _updates(
     state: dict[str, Any], batches: Minibatch, bounds: Bounds, parts: tuple[int, ...], step_size: Any
 ) -> dict[str, Any]:
@@ -38,7 +39,7 @@ def _updates(
 class Trainer:
     """`sound` holds the "online" and "target" networks and Adam's moments, in NumPy, as they last passed the check.
 
-    `start` returns at once and `finish` waits, so a second core can learn while the first takes steps. What is learned
+    `start` returns at once and `finish` waits, so a second core or a GPU learns while steps are taken. What is learned
     is always taken up at the next `finish`, so the result does not depend on timing.
     """
 
@@ -51,15 +52,15 @@ class Trainer:
         adam = {"count": np.zeros((), np.int32), "mu": zeros, "nu": zeros}
         return cls({"online": online, "target": target or online, "adam": adam})
 
-    def start(self, batches: Minibatch, bounds: Bounds, parts: tuple[int, ...], step_size: float) -> None:
-        with jax.default_device(jax.devices("cpu")[0]):
+    def start(self, device: str, batches: Minibatch, bounds: Bounds, parts: tuple[int, ...], step_size: float) -> None:
+        with jax.default_device(jax_device(device)):
             self.running = _updates(self.sound, batches, bounds, parts, np.float32(step_size / 2**self.setbacks))
 
     def finish(self) -> None:
         """Updates that diverged are dropped, and later ones take half the step size."""
         if self.running is None:
             return
-        result, self.running = jax.tree.map(np.asarray, self.running), None
+        result, self.running = jax.device_get(self.running), None
         sizes = [np.abs(array).max(initial=0) for array in jax.tree.leaves(result["online"])]
         if np.max(sizes) < _DIVERGED and all(np.isfinite(each).all() for each in jax.tree.leaves(result["adam"]["nu"])):
             self.sound = result
@@ -75,4 +76,4 @@ class Trainer:
             self.sound = self.sound | {kind: {name: change(name, layers) for name, layers in self.sound[kind].items()}}
 
     def state(self) -> dict[str, Any]:
-        return vars(self) | {"running": jax.tree.map(np.asarray, self.running)}
+        return vars(self) | {"running": jax.device_get(self.running)}
