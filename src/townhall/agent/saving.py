@@ -39,6 +39,16 @@ def load(
     return policy
 
 
+def load_to_export(path: str | PathLike[str]) -> Policy:
+    """Without asking for the user's functions, so that `export` can say that they stand in its way."""
+    with POLICY_FILE.read(path, migrate_policy) as stored:
+        return policy_of(stored, dict.fromkeys(["baseline", *functions_needed(stored["spec"])], _never_called))
+
+
+def _never_called(observation: Any) -> None:
+    raise AssertionError
+
+
 def policy_of(stored: Mapping[str, Any], functions: Mapping[str, Any]) -> Policy:
     """From what `Policy.described` gave."""
     needed = functions_needed(stored["spec"]) + ["method"] * bool(stored["parameters"].get("own_method"))

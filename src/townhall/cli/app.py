@@ -12,6 +12,7 @@ from ..io.tables.text import printable
 from .bandit import bandit
 from .decide import decide
 from .explain import explain
+from .export import export
 from .front import front
 from .learn import compare, evaluate, train
 from .output import prepare_standard_output
@@ -33,6 +34,7 @@ app.command()(evaluate)
 app.command()(front)
 app.command()(tune)
 app.command()(explain)
+app.command()(export)
 app.command()(decide)
 app.command()(testbed)
 app.add_typer(bandit, name="bandit")

@@ -174,8 +174,11 @@ class ContinuousActions(Actions):
 
     def from_unit(self, unit: np.ndarray) -> list[float]:
         """The number of an action whose cells are given from −1 to 1."""
+        return self.cells_from_unit(unit).tolist()
+
+    def cells_from_unit(self, unit: Any) -> Any:
         low, high, middle, half = self._bounds
-        return np.minimum(np.maximum(middle + half * unit, low), high).astype(self.dtype).tolist()
+        return np.minimum(np.maximum(middle + half * unit, low), high).astype(self.dtype)
 
     def to_unit(self, numbers: np.ndarray) -> np.ndarray:
         middle, half = self._bounds[2:]

@@ -5,6 +5,7 @@ Tile coding follows Sutton and Barto (2018), section 9.5.4.
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,12 @@ def fits_grid(features: Array, grid: Array) -> bool:
         else:
             fits &= abs(value) < math.inf
     return fits
+
+
+def misfits(features: Any, grid: Array) -> Any:
+    """Which of `features[..., feature]` keep `fits_grid` from being true."""
+    whole = (grid[:, LOW] <= features) & (features <= grid[:, HIGH]) & (features == np.floor(features))
+    return ~np.where(grid[:, KIND] == WHOLE, whole, abs(features) < math.inf)
 
 
 @compiled

@@ -17,7 +17,7 @@ from .policy import CompiledPolicy, Policy
 from .spec import Spec
 from .transitions import NO_MASK
 
-_GOLDEN = (math.sqrt(5) - 1) / 2
+GOLDEN = (math.sqrt(5) - 1) / 2
 _SHORTEST_TURN = 10  # steps: a member needs a few to get anywhere
 
 
@@ -76,18 +76,20 @@ class Mixture(Policy, kind="mixture"):
         members = [member.contents() for member in self.members]
         return {"kind": self.kind, "parameters": dict(self.parameters), "members": members}
 
+    def turn_length(self, age: int) -> int:
+        return _SHORTEST_TURN + int(math.sqrt(age * self.parameters["distance"]))
+
     def _in_force(self, age: int) -> Policy:
         if age == 0 or age == self._turn_ends:
             self.member, self._draw = self._drawn(age)
-            turn = _SHORTEST_TURN + int(math.sqrt(age * self.parameters["distance"]))
-            self._turn_ends = -1 if self.spec.episodic else age + turn
+            self._turn_ends = -1 if self.spec.episodic else age + self.turn_length(age)
         return self.members[self.member]
 
     def _drawn(self, age: int) -> tuple[int, float]:
         """The member for this step, and the draw that picked it."""
         if age and age != self._turn_ends:
             return self.member, self._draw
-        draw = (self._draw + _GOLDEN) % 1
+        draw = (self._draw + GOLDEN) % 1
         return bisect.bisect_right(self._reached, draw), draw
 
     def _at_random(self, stream: np.ndarray) -> int:

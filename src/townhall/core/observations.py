@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..jit.binding import bind
 from .features import TextCode, flatten
-from .grid import HIGH, KIND, LARGEST, LOW, WHOLE, fits_grid
+from .grid import HIGH, LARGEST, LOW, fits_grid, misfits
 from .spec import Spec
 
 
@@ -133,9 +133,8 @@ class ObservationReader:
 
     def _what_is_wrong_with(self, observation: Any) -> str:
         grid = self.spec.grid
-        row, whole = self.row[: len(grid)], grid[:, KIND] == WHOLE
-        outside = (row < grid[:, LOW]) | (row > grid[:, HIGH]) | (row != np.rint(row))
-        index = int((~np.isfinite(row) | (whole & outside)).argmax())
+        row = self.row[: len(grid)]
+        index = int(misfits(row, grid).argmax())
         found = f"{self.spec.layout.features[index].name} is {row[index]:g} in {observation!r}"
         if not np.isfinite(row[index]):
             return f"{found}; it must be finite."

@@ -1,6 +1,7 @@
 """The first of the two interfaces: whatever chooses actions."""
 
 import copy
+import pkgutil
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from importlib.metadata import version
@@ -18,6 +19,7 @@ from .explanation import Explanation
 from .findings import Findings
 from .goals import Goal
 from .observations import ObservationReader
+from .signature import Signature
 from .spec import Spec
 from .transitions import NO_MASK
 
@@ -95,6 +97,15 @@ class Policy(Rebinds):
     def save(self, path: str | PathLike[str]) -> None:
         """Write it to one file, whole or not at all, for `townhall.load`."""
         POLICY_FILE.write(path, self.described())
+
+    def export(self, path: str | PathLike[str], *, legal: bool | None = None) -> Signature:
+        """Write it as one ONNX file, which runs without townhall. Print the result to see how to call the file.
+
+        The file takes an "observation" and gives an "action". It takes a mask too if learning met one, or with `legal`.
+        A policy that calls a function of yours cannot be exported.
+        """
+        # Exporting builds on every kind of policy, and brings the onnx package, so it is found only now.
+        return pkgutil.resolve_name("townhall.export.writing:export")(self, path, legal)
 
     def values(self, observation: np.ndarray, legal: np.ndarray | None) -> np.ndarray:
         """For subclasses: `[action, goal]`, the return that each goal expects, a cost's negated.

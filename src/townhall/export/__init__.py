@@ -1,0 +1,1 @@
+"""Policies as ONNX files, which run where townhall is not installed."""

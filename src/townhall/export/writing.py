@@ -1,0 +1,111 @@
+"""One ONNX file from a policy: its graph, between a check of the observation and the world's own actions."""
+
+import json
+from importlib.metadata import version
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from onnx import ValueInfoProto, checker, helper, numpy_helper
+
+from ..core.actions import Actions
+from ..core.grid import misfits
+from ..core.policy import Policy
+from ..core.signature import Port, Signature
+from ..errors import InputError
+from ..io.storing import write_atomically
+from .feeds import Feeds
+from .kinds import action_of, check_exportable, parts
+
+_OPSET, _IR_VERSION = 18, 8  # of ONNX 1.13: old enough for most runtimes
+_BATCH = "batch"
+
+
+def export(policy: Policy, path: str | PathLike[str], legal: bool | None) -> Signature:
+    check_exportable(policy)
+    actions = policy.spec.actions
+    if legal and actions.continuous:
+        raise InputError("Continuous actions cannot be masked. Leave legal out.")
+    feeds = Feeds(policy.spec, any(part.spec.masked for part in parts(policy)) if legal is None else legal)
+    with np.errstate(all="ignore"):  # examples need not make sense
+        action, meaning = _in_own_terms(actions, _checked(action_of(policy, feeds), feeds))
+    if sum(array.nbytes for array in feeds.graph.constants.values()) > checker.MAXIMUM_PROTOBUF:
+        raise InputError("This policy cannot be exported, since its tables pass ONNX's limit of 2 GB.")
+    graph = feeds.graph.proto(policy.kind, {"action": action})
+    read = {name for node in graph.node for name in node.input}
+    signature = Signature(
+        tuple(port for port in _inputs(policy, feeds) if port.name in read),
+        (Port("action", _type_name(action.dtype), (_BATCH, *action.shape[1:]), meaning),),
+        tuple(feature.name for feature in policy.spec.layout.features),
+        _notes({node.op_type for node in graph.node}),
+    )
+    graph.input.extend(map(_declared, signature.inputs))
+    graph.output.extend(map(_declared, signature.outputs))
+    if "legal" in read:  # an input that has an initializer may be left out
+        graph.initializer.append(numpy_helper.from_array(np.zeros((1, actions.count), bool), "legal"))
+    model = helper.make_model(
+        graph,
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+        ir_version=_IR_VERSION,
+        producer_name="townhall",
+        producer_version=version("townhall"),
+        doc_string=str(signature),
+    )
+    helper.set_model_props(model, {"signature": json.dumps(signature.to_dict())})
+    write_atomically(path, model.SerializeToString())
+    return signature
+
+
+def _checked(action: Any, feeds: Feeds) -> Any:
+    """A graph cannot raise an error, but a runtime does for an index that is out of bounds."""
+    if not len(grid := feeds.spec.grid):
+        return action
+    label = "An observation must be finite, and its whole numbers must be whole and within their range."
+    zero = feeds.graph.tensor([0]).take(misfits(feeds.observation, grid).any(axis=1), 0, label)
+    return action + (zero[:, None] if feeds.spec.actions.continuous else zero).astype(action.dtype)
+
+
+def _in_own_terms(actions: Actions, number: Any) -> tuple[Any, str]:
+    """The action as `act` gives it, where a tensor can hold that, and what it means."""
+    if actions.continuous:
+        return number.reshape(1, *actions.shape or ()), "the action, within its bounds"
+    if actions.plain:
+        names = ", ".join(f"{place} {name}" for place, name in enumerate(actions.names))
+        return number, "the action's number" + f": {names}" * bool(names)
+    labels = [actions.label(place) for place in range(actions.count)]
+    if all(isinstance(label, str) for label in labels):
+        return number.graph.tensor(labels, object)[number], "the action"
+    cells = [np.array(label, object) for label in labels]
+    numeric = all(isinstance(cell, int | float | np.number | np.bool_) for each in cells for cell in each.flat)
+    if numeric and len({each.shape for each in cells}) == 1 and np.array(labels).dtype != object:
+        return number.graph.tensor(labels)[number], "the action"
+    return number, f"the action's place in {labels!r}"
+
+
+def _inputs(policy: Policy, feeds: Feeds) -> list[Port]:
+    """All that a file may have."""
+    spec = policy.spec
+    stretch = "episode" if spec.episodic else "run"
+    numbers = len(spec.grid) or "any"  # of a policy that looks at nothing
+    allowed = "which actions are allowed; leave it out, or all false, where there is no mask"
+    drawn = f"a random number from 0 to 1: draw it when the {stretch} starts, and keep it to the end"
+    return [
+        Port("observation", _type_name(feeds.precision), (_BATCH, numbers), "a row of numbers for each observation"),
+        Port("lottery", "float32", (_BATCH,), drawn),
+        Port("step", "int64", (_BATCH,), f"how many steps the {stretch} has taken, from 0"),
+        Port("legal", "bool", ("batch or 1", spec.actions.count), allowed, optional=True),
+    ]
+
+
+def _notes(operators: set[str]) -> tuple[str, ...]:
+    draws = "Where it draws an action or breaks a tie, it uses the runtime's random numbers."
+    return (draws,) * ("RandomUniformLike" in operators)
+
+
+def _type_name(dtype: Any) -> str:
+    return "string" if np.dtype(dtype).kind == "O" else np.dtype(dtype).name
+
+
+def _declared(port: Port) -> ValueInfoProto:
+    kind = helper.np_dtype_to_tensor_dtype(np.dtype(object if port.dtype == "string" else port.dtype))
+    return helper.make_tensor_value_info(port.name, kind, port.shape, port.meaning)
