@@ -8,7 +8,7 @@ import pytest
 from numba.extending import overload, overload_method
 
 USED = {
-    "compiling.py": [
+    "dispatchers.py": [
         "numba.core.compiler_lock:global_compiler_lock",
         "numba.core.environment:Environment.consts",
         "numba.core.environment:Environment.env_name",
@@ -61,7 +61,7 @@ def test_overloads_keep_their_function_and_what_they_have_compiled():
         "hashing.py", "overload"
     )
     numba.njit(lambda: stub(1))()
-    assert getattr(template, "_impl_cache", None), moved("compiling.py", "an overload's _impl_cache")
+    assert getattr(template, "_impl_cache", None), moved("dispatchers.py", "an overload's _impl_cache")
     overload_method(numba.types.Integer, "a_method_of_this_test")(implement)
     template = builtin_registry.attributes[-1]
     assert getattr(template, "_attr", None) == "a_method_of_this_test", moved("hashing.py", "overload_method")
@@ -78,10 +78,10 @@ def test_the_cache_asks_the_hooks_that_we_replace():
     made._cache._index_key = lambda *arguments: calls.append(len(arguments)) or key(*arguments)
     made._cache._impl.reduce = lambda result: calls.append(result._reduce()[-1]) or reduce(result)
     made(1)
-    assert 2 in calls, moved("compiling.py", "Cache._index_key(signature, codegen)")
+    assert 2 in calls, moved("dispatchers.py", "Cache._index_key(signature, codegen)")
     [last] = [call for call in calls if call != 2] or [None]
-    assert isinstance(last, tuple), moved("compiling.py", "CacheImpl.reduce")
-    assert all(isinstance(each, Environment) for each in last), moved("compiling.py", "CompileResult._reduce")
+    assert isinstance(last, tuple), moved("dispatchers.py", "CacheImpl.reduce")
+    assert all(isinstance(each, Environment) for each in last), moved("dispatchers.py", "CompileResult._reduce")
 
 
 def test_a_rule_is_compiled_into_our_library_and_gets_no_machine_code():

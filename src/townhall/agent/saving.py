@@ -16,8 +16,6 @@ from ..learners.registry import policy_from
 from ..learners.warm_up import WarmUp
 from ..rules.arbiters import Arbiter
 from ..rules.streams import settle_seed
-from .methods import learner_for
-from .version_1 import migrate_policy
 
 
 def load(
@@ -32,7 +30,7 @@ def load(
     A policy that draws does so from `seed`, by default a fresh one, so that programs that each run one episode still
     get its mix.
     """
-    with POLICY_FILE.read(path, migrate_policy) as stored:
+    with POLICY_FILE.read(path, _migrated) as stored:
         policy = policy_of(stored, functions or {})
     if seed is not None or policy.stepwise or isinstance(policy, Mixture):
         policy.reseed(settle_seed(seed), policy.run)
@@ -41,8 +39,14 @@ def load(
 
 def load_to_export(path: str | PathLike[str]) -> Policy:
     """Without asking for the user's functions, so that `export` can say that they stand in its way."""
-    with POLICY_FILE.read(path, migrate_policy) as stored:
+    with POLICY_FILE.read(path, _migrated) as stored:
         return policy_of(stored, dict.fromkeys(["baseline", *functions_needed(stored["spec"])], _never_called))
+
+
+def _migrated(stored: Mapping[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
+    from .version_1 import migrate_policy  # which brings Numba, as every policy of that version needs
+
+    return migrate_policy(stored, arrays)
 
 
 def _never_called(observation: Any) -> None:
@@ -80,6 +84,8 @@ def learner_state(learner: Learner) -> dict[str, Any]:
 
 def learner_from(stored: Mapping[str, Any], spec: Spec, settings: Settings, run: int) -> Learner:
     """From what `learner_state` gave, for a `spec` with its layout."""
+    from .methods import learner_for  # which brings Numba
+
     learner = learner_for(replace(spec, grid=stored["grid"], tilings=stored["tilings"]), settings, run, stored["warm"])
     learner.restore(stored["learner"])
     return learner

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..jit.compiling import compiled
+from ..jit.compiling import compiled, numba_is_imported
 from ..rules.explorers import allowed, any_legal
 from ..rules.streams import LOTTERY_STREAM, fraction, run_streams, uniform
 from .explanation import Explanation
@@ -128,10 +128,13 @@ class Constant(Policy, kind="constant"):
         self.random_rate, self._numbers = float(self.action == -1), (self.action, actions.count)
 
     def choose(self, observation: np.ndarray, legal: np.ndarray | None, age: int, stream: np.ndarray) -> Any:
-        if not self._numbers[1]:  # continuous
-            with np.errstate(over="ignore"):  # the stream wraps around
-                return self.spec.actions.at_random(None, lambda: uniform(stream)) if self.random_rate else self.action
-        return self._rule(observation, NO_MASK if legal is None else legal, age, stream)  # type: ignore[misc]
+        legal, actions = NO_MASK if legal is None else legal, self.spec.actions
+        if not actions.continuous and numba_is_imported():  # a lottery of this and networks can do without
+            return self._rule(observation, legal, age, stream)  # type: ignore[misc]
+        with np.errstate(over="ignore"):  # the stream wraps around
+            if not actions.continuous:
+                return int(_constant(self._numbers, observation, legal, age, stream))
+            return actions.at_random(None, lambda: uniform(stream)) if self.random_rate else self.action
 
     def compiled(self, age: int = 0) -> CompiledPolicy | None:
         return None if self.spec.actions.continuous else CompiledPolicy(_constant, self._numbers, self.stream)

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..jit.binding import bind
+from ..jit.compiling import numba_is_imported
 from .features import TextCode, flatten
-from .grid import HIGH, LARGEST, LOW, fits_grid, misfits
+from .grid import HIGH, KIND, LARGEST, LOW, WHOLE, fits_grid, misfits
 from .spec import Spec
 
 
@@ -21,6 +22,13 @@ def packer(row: np.ndarray) -> Callable[..., None]:
 
 def _fits(grid: tuple[np.ndarray], row: np.ndarray) -> bool:
     return fits_grid(row, grid[0])
+
+
+def _numpy_check(grid: np.ndarray) -> Callable[[np.ndarray], bool]:
+    count = len(grid)
+    if (grid[:, KIND] == WHOLE).any():
+        return lambda row: not np.count_nonzero(misfits(row[:count], grid))
+    return lambda row: np.count_nonzero(np.isfinite(row[:count])) == count
 
 
 def _copy_and_check(own: tuple[np.ndarray, np.ndarray], observation: np.ndarray) -> bool:
@@ -48,7 +56,8 @@ class ObservationReader:
         self._keys = layout.keys or ()
         self._pack = packer(self.row[: len(spec.grid)])
         self._cells: Any = self.row.data
-        self._fits = bind(_fits, (spec.grid,), self.row)
+        self._compiles = numba_is_imported()  # it saves a microsecond, which is not worth importing it for
+        self._fits = bind(_fits, (spec.grid,), self.row) if self._compiles else _numpy_check(spec.grid)
         self._dtype: Any = None
         self._read_array: Any = None
         single = self._plain and len(spec.grid) == 1 and not layout.keys
@@ -73,7 +82,7 @@ class ObservationReader:
             try:
                 if kind is np.ndarray:
                     self._pack(*observation.tolist())
-                    if self._dtype is None:
+                    if self._dtype is None and self._compiles:
                         self._dtype, self._read_array = array_reader(
                             _copy_and_check, (self.spec.grid, self.row), observation
                         )
