@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError, WrongType, unknown
+from ..errors import InputError, unknown
+from ..io.tables.frames import holds_words, open_table, refuse_misspelt
 from .arms import Arm, names
 from .live.history import flattened
 
@@ -27,10 +28,9 @@ class LogReader:
     """A table's path, a data frame, a dict of columns or a bandit's history. A file's arms are text by default."""
 
     def __init__(self, log: Any, decimal: str | None = None, sheet: str | None = None, arms: Any = None) -> None:
-        from ..io.tables.reading import read_table
-
         self.from_file = isinstance(log, str | PathLike)
-        self.table: Any = read_table(log, decimal=decimal, sheet=sheet) if self.from_file else _Columns(log)
+        history = isinstance(log, list) and all(isinstance(row, Mapping) for row in log)
+        self.table = open_table(_columns_of(log) if history else log, decimal, sheet)
         self.arms = None if arms is None else names("arms", arms)
 
     def arms_in(self, column: str) -> list[Arm]:
@@ -40,7 +40,7 @@ class LogReader:
             raise InputError("The log has no rows.")
         if self.arms is None:
             self.arms = names("arms", dict.fromkeys(cells))
-            self._refuse_misspelt(cells, column)
+            refuse_misspelt(self.table, column, cells, "arms")
         by_cell = {str(name) if self.from_file else name: name for name in self.arms}
         for row, cell in enumerate(cells):
             if cell not in by_cell:
@@ -65,21 +65,8 @@ class LogReader:
         return LoggedChoices(self.arms, chosen, numbers[:, : len(rewards)], probabilities, contexts)
 
     def _feature(self, column: str) -> list[Any]:
-        """Categories if most cells are not numbers. Otherwise a stray word is an error, as in any column of numbers."""
-        from ..io.tables.numbers import is_number
-
-        cells = self.table.texts(column)
-        words = sum(isinstance(cell, str) and not (self.from_file and is_number(cell)) for cell in cells)
-        return cells if 2 * words > len(cells) else self.table.matrix([column])[:, 0].tolist()
-
-    def _refuse_misspelt(self, cells: list[Any], column: str) -> None:
-        spellings: dict[str, str] = {}
-        for name in self.arms or ():
-            if isinstance(name, str) and (first := spellings.setdefault(name.strip().casefold(), name)) != name:
-                raise InputError(
-                    f"{self.table.place(cells.index(name), column)}: {name!r} differs from {first!r} only in case or "
-                    "spaces. Spell them alike, or list both under arms if they are two."
-                )
+        words = holds_words(self.table, column)
+        return self.table.texts(column) if words else self.table.matrix([column])[:, 0].tolist()
 
 
 def _feature_columns(context: Any) -> tuple[str, ...]:
@@ -88,42 +75,11 @@ def _feature_columns(context: Any) -> tuple[str, ...]:
     return () if context is None else names("context", context)
 
 
-class _Columns:
-    """A data frame or a dict of columns, behind the few methods of a `Table` that a log needs."""
-
-    def __init__(self, columns: Any) -> None:
-        if isinstance(columns, list) and all(isinstance(row, Mapping) for row in columns):
-            rows = [flattened(row) for row in columns]
-            if not rows:
-                raise InputError("The log has no rows.")
-            columns = {name: [row.get(name) for row in rows] for name in {name: 0 for row in rows for name in row}}
-        if not hasattr(columns, "keys"):
-            raise WrongType(
-                f"A log is a table's path, a data frame or a dict of columns, not {type(columns).__name__}."
-            )
-        self.columns = columns
-
-    def __contains__(self, column: str) -> bool:
-        return column in self.columns
-
-    def place(self, row: int, column: str) -> str:
-        return f"Row {row} of column {column!r}"
-
-    def texts(self, column: str) -> list[Any]:
-        if column not in self.columns:
-            raise unknown("column", column, self.columns.keys())
-        cells = self.columns[column]
-        return cells.tolist() if hasattr(cells, "tolist") else list(cells)
-
-    def matrix(self, columns: list[str]) -> np.ndarray:
-        cells = [self.texts(column) for column in columns]
-        try:
-            numbers = np.array(cells, float).T
-        except (TypeError, ValueError) as error:
-            raise InputError(f"The columns {', '.join(columns)} must hold a number in every row: {error}") from None
-        for row, at in np.argwhere(~np.isfinite(numbers)):
-            raise InputError(f"{self.place(row, columns[at])}: {cells[at][row]} is not a finite number.")
-        return numbers
+def _columns_of(history: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    rows = [flattened(row) for row in history]
+    if not rows:
+        raise InputError("The log has no rows.")
+    return {name: [row.get(name) for row in rows] for name in {name: 0 for row in rows for name in row}}
 
 
 def reader_for(log: Any, options: dict[str, Any]) -> LogReader:
