@@ -75,7 +75,7 @@ def _feature_columns(context: Any) -> tuple[str, ...]:
     return () if context is None else names("context", context)
 
 
-def _columns_of(history: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+def _columns_of(history: Sequence[Any]) -> dict[str, list[Any]]:
     rows = [flattened(row) for row in history]
     if not rows:
         raise InputError("The log has no rows.")

@@ -48,7 +48,7 @@ class Frame:
             numbers = np.asarray(cells, float).reshape(len(cells))
         except (TypeError, ValueError):
             numbers = np.array([*map(_number, self.texts(column))])
-        for row in np.flatnonzero(~np.isfinite(numbers)):
+        for row in np.flatnonzero(~np.isfinite(numbers)).tolist():
             raise InputError(f"{self.place(row, column)}: {self.texts(column)[row]!r} is not a finite number.")
         return numbers
 
