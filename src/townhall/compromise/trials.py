@@ -40,6 +40,7 @@ class Trials(Learner):
         self._trial: Evaluation | None = None
         self._chosen, self._due, self._fresh_turn = _NOT_ASKED, 0, False
         self._last: Transitions | None = None  # that was counted
+        self._advised: Any = None  # by the baseline, for this step
 
     def explore(self, observation: np.ndarray, legal: np.ndarray | None) -> Any:
         if self._trial is None:
@@ -48,7 +49,7 @@ class Trials(Learner):
         return self._chosen
 
     def ask_baseline(self, observation: Any, legal: np.ndarray | None) -> Any:
-        self._chosen = self.spec.ask_baseline(observation, legal)
+        self._chosen = self._advised = self.spec.ask_baseline(observation, legal)
         return self._chosen
 
     def compiled(self, age: int = 0) -> CompiledPolicy | None:
@@ -58,7 +59,11 @@ class Trials(Learner):
         return how and how._replace(steps=min(how.steps, max(self.turn_ends - self.steps, 1)))
 
     def update(self, transitions: Transitions) -> None:
-        self.learner.update(transitions)
+        if self._advised is None:
+            self.learner.update(transitions)
+        else:
+            followed, self._advised = transitions.action.tolist() == [self._advised], None
+            (self.learner.imitate if followed else self.learner.update)(transitions)
         self.steps += len(transitions.action)
         if self.counting:
             self._count(transitions)

@@ -46,6 +46,10 @@ class Learner(Rebinds):
         """Learn from steps, whoever chose their actions."""
         raise NotImplementedError
 
+    def imitate(self, transitions: Transitions) -> None:
+        """Called in place of `update` for steps whose actions the user's own controller chose."""
+        self.update(transitions)
+
     def best_response(self, weights: np.ndarray) -> Policy:
         """A policy for the highest `weights @ returns`, which later learning must not change."""
         raise NotImplementedError

@@ -21,10 +21,11 @@ _FORBIDDEN = -1e30
 
 
 class Minibatch(NamedTuple):
-    """Arrays are `[update, row, ...]`. Those by goal have a last column for curiosity, and are scaled.
+    """Arrays are `[update, row, ...]`. Those by goal have a column for each share, and are scaled.
 
     `reward` is NaN where it was not heard. `bonus[action]` is added to an action's weighted value: it holds the masks,
     and the values that goals bring themselves. `noise` smooths the target of a continuous action.
+    `demonstrations` are those of `imitation`.
     """
 
     inputs: Any
@@ -36,6 +37,7 @@ class Minibatch(NamedTuple):
     bonus: Any = None
     next_bonus: Any = None
     noise: Any = None
+    demonstrations: Any = None
 
 
 def supplied_bonus(spec: Spec, scale: ValueScale, supplied: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -58,8 +60,10 @@ def draw_batches(
     """A row for each of `shares`."""
     # Copies of a row are drawn side by side, and this sends them to different updates.
     rows = novelty.sample(replay.size, len(shares), random).reshape(BATCH, -1).T.ravel()
+    goals = len(spec.goals)
+    unheard = np.full((len(shares), shares.shape[1] - goals - 1), np.nan)  # trust has no reward
     # A continuous action is seldom near what one goal alone would do, so n-step returns would mislead it most.
-    lopsided = spec.actions.continuous & (shares[:, :-1].max(axis=1) > _LOPSIDED) & (len(spec.goals) > 1)
+    lopsided = spec.actions.continuous & (shares[:, :goals].max(axis=1) > _LOPSIDED) & (goals > 1)
     stretch = replay.stretch(rows, np.where(lopsided, 1, lookahead), gammas_of(spec))
     steps, new, going = stretch.last - rows + 1, novelty.after(stretch.last), ~replay.is_final(stretch.last)
     pay = _CURIOUS_PAY * steps * going * (new - new.mean()) / (new.std() + 1e-6)
@@ -75,8 +79,8 @@ def draw_batches(
         inputs.encode(replay["observation"].take(rows, axis=0)),
         shares,
         actions.to_unit(action) if isinstance(actions, ContinuousActions) else action,
-        np.column_stack([scale.rewards(stretch), pay]),
-        np.column_stack([stretch.discount, going * _CURIOUS_GAMMA**steps]),
+        np.column_stack([scale.rewards(stretch), pay, unheard]),
+        np.column_stack([stretch.discount, going * _CURIOUS_GAMMA**steps, np.zeros_like(unheard)]),
         inputs.encode(replay["next_observation"].take(stretch.last, axis=0)),
         bonus("", rows),
         bonus("next_", stretch.last),

@@ -9,6 +9,7 @@ import numpy as np
 from ...core.spec import Spec
 from ...core.transitions import Transitions
 from .batches import BATCH, draw_batches
+from .imitation import draw_demonstrations
 from .inputs import Inputs, seen_columns
 from .losses import Bounds
 from .network import Layers, count_outputs, new_layers, parts_of, taken_from
@@ -39,9 +40,9 @@ class Fitting:
     refit_at: int = 0
 
     @classmethod
-    def of(cls, spec: Spec, first: Transitions, random: np.random.Generator) -> "Fitting":
+    def of(cls, spec: Spec, first: Transitions, random: np.random.Generator, imitates: bool = False) -> "Fitting":
         """Shaped by the `first` steps, which it has yet to `store`."""
-        inputs, shares = Inputs.of(spec, first.observation), len(spec.goals) + 1
+        inputs, shares = Inputs.of(spec, first.observation), len(spec.goals) + 1 + imitates
         if spec.actions.continuous:
             size = first.action.shape[1]
             networks = {name: new_layers(random, inputs.size, shares, (shares,), size) for name in ("critic", "twin")}
@@ -57,8 +58,13 @@ class Fitting:
         """How many are made in one `train`."""
         return int(np.clip(_MOST_CELLS // (BATCH * (self.spec.width + self.spec.actions.count + 1)), 1, _MOST_UPDATES))
 
-    def store(self, steps: Transitions, random: np.random.Generator) -> None:
-        rows = self.replay.add(rows_of(steps, self.spec, self.inputs))
+    @property
+    def imitates(self) -> bool:
+        """Whether its last share is trust; see `imitation`."""
+        return len(self.trainer.sound["online"]["critic"]["shares"]) > len(self.spec.goals) + 1
+
+    def store(self, steps: Transitions, random: np.random.Generator, demonstrated: Any = False) -> None:
+        rows = self.replay.add(rows_of(steps, self.spec, self.inputs, demonstrated))
         self.novelty.count(self.replay, rows)
         self.steps += steps.steps
         if self.steps >= self.refit_at or self.scale.is_outgrown_by(self.replay.stretch(rows, 1, gammas_of(self.spec))):
@@ -68,8 +74,14 @@ class Fitting:
         """Start on a row for each of `shares`, and take up what the last call learned."""
         spec, scale = self.spec, self.scale
         batches = draw_batches(spec, self.replay, self.novelty, self.inputs, scale, shares, pace.lookahead, random)
+        if self.imitates:
+            shape = len(shares) // BATCH, BATCH // 2
+            shown = draw_demonstrations(self.replay, self.inputs, spec.actions, shape, random)
+            batches = batches._replace(demonstrations=shown)
         low, high = (
-            np.r_[(bound - scale.level) / scale.divisor * (scale.spread > 0), curiosity].astype(np.float32)
+            np.r_[(bound - scale.level) / scale.divisor * (scale.spread > 0), curiosity, [0] * self.imitates].astype(
+                np.float32
+            )
             for bound, curiosity in ((scale.low, -_MOST_CURIOSITY), (scale.high, _MOST_CURIOSITY))
         )
         self.trainer.finish()
@@ -88,7 +100,7 @@ class Fitting:
         features = [before.get(spec.layout.features[column]) for column in columns]
         supplied = [{goal: at for at, goal in enumerate(old.supplied)}.get(kept[goal]) for goal in spec.supplied]  # type: ignore[arg-type]
         self.inputs, inputs = self.inputs.rearranged(columns, features)
-        shares = [*kept, len(old.goals)]
+        shares = [*kept, *range(len(old.goals), len(old.goals) + 1 + self.imitates)]
 
         def rearranged(name: str, layers: Layers) -> Layers:
             outputs = ("output", "output_bias") if name != "actor" else ()
@@ -134,7 +146,7 @@ class Fitting:
         self.inputs = self.inputs.fitted(replay["observation"][sample])
         self.novelty, self.scale = Novelty.of(replay, self.inputs, random), old.fitted(self.spec, replay, sample)
         self.refit_at = self.steps + max(int(_REFIT_SHARE * self.steps), _REFIT_STEPS)
-        ratio = np.r_[old.spread / self.scale.divisor, 1].astype(np.float32)
+        ratio = np.r_[old.spread / self.scale.divisor, [1] * (1 + self.imitates)].astype(np.float32)
 
         def rescaled(name: str, layers: Layers) -> Layers:
             return {**layers, **{part: layers[part] * ratio for part in ("output", "output_bias") if name != "actor"}}

@@ -16,6 +16,7 @@ from ...core.spec import Spec
 from ...core.transitions import Transitions
 from .batches import BATCH
 from .exploring import ExploringTurn, draw_shares
+from .imitation import TRUSTS, draw_trusts, with_trust
 from .policy import NetworkPolicy
 from .schedule import Pace, pace_at
 from .value_scale import gammas_of
@@ -38,6 +39,8 @@ class NeuralLearner(Learner):
         self.random = np.random.default_rng(self.stream)
         self.fitting: Fitting | None = None
         self.waiting: list[Transitions] = []  # to be stored together
+        self.demonstrated: list[bool] = []  # for each of their steps
+        self.imitates = spec.baseline is not None
         self.requests = np.zeros((0, len(spec.goals)))
         self.steps, self.trained_at = 0, 0.0  # the steps so far, and those whose updates have been made
         self.due = min(_FIRST_STEPS, _FIRST_SHARE * (settings.steps or np.inf))  # the step of the next updates
@@ -51,7 +54,7 @@ class NeuralLearner(Learner):
             return actions.at_random(legal, random.random)
         if turn is None or turn.over:
             pace, self._acting = self._pace(), None
-            (shares,) = draw_shares(random, 1, self.requests, self.fitting.scale, pace.curious)
+            (shares,) = self._draw_shares(1, pace)
             turn = self.turn = ExploringTurn.drawn(random, shares, pace.epsilon)
         if (action := turn.stray(actions, observation, legal, random)) is not None:
             return action
@@ -61,11 +64,15 @@ class NeuralLearner(Learner):
         best = policy.unit_action(observation).clip(-1, 1)
         return actions.from_unit(best + turn.noise(len(best), random))
 
-    def update(self, transitions: Transitions) -> None:
+    def update(self, transitions: Transitions, demonstrated: bool = False) -> None:
         self.waiting.append(transitions.copy())
+        self.demonstrated += [demonstrated] * transitions.steps
         self.steps += transitions.steps
         if self.steps >= self.due:
             self._learn()
+
+    def imitate(self, transitions: Transitions) -> None:
+        self.update(transitions, True)
 
     def end_episode(self) -> None:
         self.longest = max(self.longest, self.steps - self.episode_start)
@@ -74,9 +81,16 @@ class NeuralLearner(Learner):
     def focus(self, focus: Focus) -> None:
         self.requests = focus.weights.copy()
 
-    def best_response(self, weights: np.ndarray) -> Policy:
+    def proposals(self) -> Sequence[Policy]:
+        """The last request again, held more and more closely to the user's controller."""
+        return [
+            self.best_response(weights, trust) for weights in self.requests[-1:] for trust in TRUSTS * self.imitates
+        ]
+
+    def best_response(self, weights: np.ndarray, trust: float = 0.0) -> Policy:
         if self.fitting:
-            return self.fitting.policy(np.r_[self.fitting.scale.shares(np.asarray(weights, float)), 0], "target")
+            shares = np.r_[self.fitting.scale.shares(np.asarray(weights, float)), 0]
+            return self.fitting.policy(with_trust(shares, trust) if self.imitates else shares, "target")
         if not self.waiting:
             return Constant(self.spec, {"action": -1})
         early = NeuralLearner(self.spec, self.settings, self.run)  # so that asking changes nothing
@@ -97,6 +111,7 @@ class NeuralLearner(Learner):
             "random": self.random.bit_generator.state,
             "fitting": self.fitting and self.fitting.state(),
             "waiting": [Transitions.joined(self.waiting)._asdict()] if self.waiting else [],
+            "demonstrated": np.array(self.demonstrated, bool),
             "turn": self.turn and asdict(self.turn),
         }
 
@@ -110,21 +125,26 @@ class NeuralLearner(Learner):
             turn and ExploringTurn(**copy.deepcopy(turn)),
         )
         self.waiting, self._acting = [Transitions(**steps) for steps in rest.pop("waiting")], None
+        self.demonstrated = rest.pop("demonstrated").tolist()
         super().restore(rest)
 
     def _learn(self) -> None:
         from .fitting import Fitting
 
         steps, random, pace = Transitions.joined(self.waiting), self.random, self._pace()
-        fitting = self.fitting = self.fitting or Fitting.of(self.spec, steps, random)
-        self.waiting, self._acting = [], None
-        fitting.store(steps, random)
+        fitting = self.fitting = self.fitting or Fitting.of(self.spec, steps, random, self.imitates)
+        fitting.store(steps, random, np.array(self.demonstrated))
+        self.waiting, self.demonstrated, self._acting = [], [], None
         stride = fitting.updates / pace.updates  # steps that pay for one call
         while self.trained_at + stride <= self.steps:
-            shares = draw_shares(random, fitting.updates * BATCH, self.requests, fitting.scale, pace.curious)
-            fitting.train(shares, pace, random, self.settings.device)
+            fitting.train(self._draw_shares(fitting.updates * BATCH, pace), pace, random, self.settings.device)
             self.trained_at += stride
         self.due = self.trained_at + stride
+
+    def _draw_shares(self, count: int, pace: Pace) -> np.ndarray:
+        assert self.fitting
+        shares = draw_shares(self.random, count, self.requests, self.fitting.scale, pace.curious)
+        return with_trust(shares, draw_trusts(self.random, count)) if self.imitates else shares
 
     def _pace(self) -> Pace:
         longest = max(self.longest, self.steps - self.episode_start)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import optax
 
 from .batches import GAP, WIDEST_GAP, Minibatch
 from .network import Layers, by_action, forward
@@ -15,6 +16,9 @@ from .network import Layers, by_action, forward
 Networks = Mapping[str, Layers]  # "critic" and, for continuous actions, "twin" and "actor"
 
 _SMOOTHING, _MOST_SMOOTHING = 0.2, 0.5  # noise on the next action, in half-ranges, as in TD3's paper
+_DOUBT = 0.02  # the share of a demonstration that is spread over all actions, which bounds the logits
+_LOGIT = 6.0  # to a unit of output: about the gap between a sure choice and the rest
+_IMITATING = 0.03  # the weight of cross-entropy, which then moves the hidden layers about as much as the values do
 _OVERSHOOT = 0.1  # the cost of the actor's squared distance beyond a bound, which keeps it near enough to come back
 
 
@@ -47,7 +51,8 @@ def double_q(online: Networks, target: Networks, batch: Minibatch, bounds: Bound
     wanted = _bootstrapped(batch, value(valuing, scores(choosing, batch.next_bonus).argmax(axis=1)), bounds)
     offered = scores(here, batch.bonus)
     lost = offered.max(axis=1, keepdims=True) - jnp.take_along_axis(offered, batch.action[:, None], axis=1)
-    return _squared_error(value(here, batch.action), wanted - GAP * jnp.minimum(lost, WIDEST_GAP))
+    error = _squared_error(value(here, batch.action), wanted - GAP * jnp.minimum(lost, WIDEST_GAP))
+    return error + (0 if batch.demonstrations is None else _cloning_choices(online["critic"], batch, parts))
 
 
 def td3(online: Networks, target: Networks, batch: Minibatch, bounds: Bounds) -> jax.Array:
@@ -69,7 +74,27 @@ def td3(online: Networks, target: Networks, batch: Minibatch, bounds: Bounds) ->
     raw = forward(online["actor"], inputs, shares, xp=jnp)
     beyond = jax.lax.stop_gradient(raw.clip(-1, 1)) - raw
     values = forward(jax.lax.stop_gradient(online["critic"]), inputs, shares, raw + jax.lax.stop_gradient(beyond), jnp)
-    return errors[0] + errors[1] + (_OVERSHOOT * (beyond**2).sum(axis=-1) - (values * shares).sum(axis=-1)).mean()
+    loss = errors[0] + errors[1] + (_OVERSHOOT * (beyond**2).sum(axis=-1) - (values * shares).sum(axis=-1)).mean()
+    return loss + (
+        0 if batch.demonstrations is None else _cloning_actions(online["actor"], target["actor"], batch, raw)
+    )
+
+
+def _cloning_choices(critic: Layers, batch: Minibatch, parts: tuple[int, ...]) -> jax.Array:
+    """Behaviour cloning (Pomerleau, 1991): the output for trust is the logit of the controller's choice."""
+    inputs, action = batch.demonstrations
+    logits = _LOGIT * by_action(forward(critic, inputs, batch.shares[: len(action)], xp=jnp)[..., -1], parts)
+    chances = optax.smooth_labels(jax.nn.one_hot(action, logits.shape[1]), _DOUBT)
+    return _IMITATING * optax.softmax_cross_entropy(logits, chances).mean()
+
+
+def _cloning_actions(actor: Layers, target: Layers, batch: Minibatch, raw: jax.Array) -> jax.Array:
+    """With full trust the actor copies the controller. With less, it pays trust × its squared distance from that."""
+    inputs, action = batch.demonstrations
+    trusting = jax.nn.one_hot(batch.shares.shape[1] - 1, batch.shares.shape[1])
+    copied = forward(target, batch.inputs[::2], trusting, xp=jnp).clip(-1, 1)
+    errors = (forward(actor, inputs, trusting, xp=jnp) - action) ** 2
+    return errors.sum(axis=-1).mean() + (batch.shares[::2, -1] * ((raw - copied) ** 2).sum(axis=-1)).mean()
 
 
 def _bootstrapped(batch: Minibatch, following: jax.Array, bounds: Bounds) -> jax.Array:

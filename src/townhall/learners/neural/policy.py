@@ -65,7 +65,10 @@ class NetworkPolicy(Policy, kind="neural"):
         """Each goal suggests an action. All value the one taken, those suggested, and a few others for contrast."""
         goals, actions = len(self.goals), self.spec.actions
         assert isinstance(actions, ContinuousActions)
-        inputs, alone = np.tile(self._encoded(observation), (goals, 1)), np.eye(goals, goals + 1, dtype=np.float32)
+        inputs, alone = (
+            np.tile(self._encoded(observation), (goals, 1)),
+            np.eye(goals, len(self.shares), dtype=np.float32),
+        )
         suggested = map(actions.from_unit, forward(self.parameters["actor"], inputs, alone))
         options = [*dict.fromkeys(map(tuple, [action, *suggested, *actions.some(_CONTRASTS)]))]
         units = actions.to_unit(np.array(options))
@@ -85,7 +88,7 @@ class NetworkPolicy(Policy, kind="neural"):
         return observation[len(self.spec.grid) :].reshape(-1, self.spec.actions.count)
 
     def _in_own_units(self, outputs: np.ndarray) -> np.ndarray:
-        return self.scale.level + self.scale.spread * outputs[:, :-1]
+        return self.scale.level + self.scale.spread * outputs[:, : len(self.goals)]
 
     @cached_property
     def _folded(self) -> Folded:

@@ -21,13 +21,14 @@ class Stretch(NamedTuple):
     last: np.ndarray
 
 
-def rows_of(steps: Transitions, spec: Spec, inputs: Inputs) -> dict[str, np.ndarray]:
+def rows_of(steps: Transitions, spec: Spec, inputs: Inputs, demonstrated: Any = False) -> dict[str, np.ndarray]:
     """What is kept of each step. The reward of a goal that does not learn is NaN: it was not heard."""
     rows = {
         "action": steps.action,
         "reward": np.where(spec.learning, steps.reward, np.nan),
         "terminated": steps.terminated,
         "truncated": steps.truncated,
+        "demonstrated": np.broadcast_to(demonstrated, steps.steps),  # whether the user's controller chose the action
         "continues": np.zeros(steps.steps, bool),  # whether the next row starts where this one ends
     }
     sides = ("", steps.observation, steps.legal), ("next_", steps.next_observation, steps.next_legal)
