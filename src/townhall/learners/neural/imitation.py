@@ -13,8 +13,8 @@ from ...core.actions import Actions, ContinuousActions
 from .inputs import Inputs
 from .replay import ReplayBuffer
 
-TRUSTS = 0.03, 0.1, 0.3  # of the responses that are proposed: each asks about three times more of an action to stray
-_TRUSTING = 0.6  # of the weightings that are learned for and explored under
+TRUSTS = 0.003, 0.02, 0.1  # of the responses that are proposed: each asks about six times more of an action, to stray
+_TRUSTING = 0.5  # of the weightings that are learned for and explored under
 
 
 class Demonstrations(NamedTuple):
@@ -32,7 +32,7 @@ def with_trust(shares: np.ndarray, trust: Any) -> np.ndarray:
 
 def draw_trusts(random: np.random.Generator, count: int) -> np.ndarray:
     """Small ones are the likeliest, since it is their ratio to an action's advantage that counts."""
-    return (random.random(count) < _TRUSTING) * random.random(count) ** 2
+    return (random.random(count) < _TRUSTING) * random.random(count) ** 3
 
 
 def draw_demonstrations(

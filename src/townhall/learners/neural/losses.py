@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import optax
 
 from .batches import GAP, WIDEST_GAP, Minibatch
-from .network import Layers, by_action, forward
+from .network import Layers, by_action, features_of, forward, outputs_of
 
 Networks = Mapping[str, Layers]  # "critic" and, for continuous actions, "twin" and "actor"
 
@@ -19,6 +19,9 @@ _SMOOTHING, _MOST_SMOOTHING = 0.2, 0.5  # noise on the next action, in half-rang
 _DOUBT = 0.02  # the share of a demonstration that is spread over all actions, which bounds the logits
 _LOGIT = 6.0  # to a unit of output: about the gap between a sure choice and the rest
 _IMITATING = 0.03  # the weight of cross-entropy, which then moves the hidden layers about as much as the values do
+_OWN_ERRORS, _SUMMED_ERROR = 0.3, 2.0  # the weights of the goals' errors, and of the error in their weighted sum
+_FIRST_ERROR, _LEAST_ERROR = 0.1, 0.005  # in spreads: what is expected at first, and what need not be bettered
+_MOST_SURPRISE = 20.0  # times the usual error, beyond which one row moves that estimate no further
 _OVERSHOOT = 0.1  # the cost of the actor's squared distance beyond a bound, which keeps it near enough to come back
 
 
@@ -46,12 +49,18 @@ def double_q(online: Networks, target: Networks, batch: Minibatch, bounds: Bound
         summed = jnp.hstack([jnp.ones((len(action), 1), own.dtype), *map(jax.nn.one_hot, cells, parts), own])
         return (outputs * summed.astype(outputs.dtype)[:, :, None]).sum(axis=1)
 
-    here = forward(online["critic"], batch.inputs, batch.shares, xp=jnp)
+    features = features_of(online["critic"], batch.inputs, batch.shares, xp=jnp)
+    here = outputs_of(online["critic"], features)
     choosing, valuing = (forward(each["critic"], batch.next_inputs, batch.shares, xp=jnp) for each in (online, target))
     wanted = _bootstrapped(batch, value(valuing, scores(choosing, batch.next_bonus).argmax(axis=1)), bounds)
-    offered = scores(here, batch.bonus)
-    lost = offered.max(axis=1, keepdims=True) - jnp.take_along_axis(offered, batch.action[:, None], axis=1)
-    error = _squared_error(value(here, batch.action), wanted - GAP * jnp.minimum(lost, WIDEST_GAP))
+    # The pull toward the user's controller picks the action, but is no loss, and so is not widened.
+    offered = scores(here if batch.demonstrations is None else here.at[..., -1].set(0), batch.bonus)
+    best, taken = (
+        jnp.take_along_axis(offered, action[:, None], axis=1)
+        for action in (scores(here, batch.bonus).argmax(axis=1), batch.action)
+    )
+    wanted -= GAP * jnp.clip(best - taken, 0, WIDEST_GAP)
+    error = _squared_error(online["critic"], features, value(here, batch.action), wanted, batch.shares)
     return error + (0 if batch.demonstrations is None else _cloning_choices(online["critic"], batch, parts))
 
 
@@ -66,15 +75,15 @@ def td3(online: Networks, target: Networks, batch: Minibatch, bounds: Bounds) ->
     first, second = (forward(target[n], batch.next_inputs, batch.shares, following, jnp) for n in ("critic", "twin"))
     lower = jnp.where(((first - second) * batch.shares).sum(axis=-1, keepdims=True) < 0, first, second)
     wanted = _bootstrapped(batch, lower, bounds)
-    errors = [
-        _squared_error(forward(online[name], batch.inputs, batch.shares, batch.action, jnp), wanted)
-        for name in ("critic", "twin")
-    ]
+    loss = 0.0
+    for critic in online["critic"], online["twin"]:
+        features = features_of(critic, batch.inputs, batch.shares, batch.action, jnp)
+        loss += _squared_error(critic, features, outputs_of(critic, features), wanted, batch.shares)
     inputs, shares = batch.inputs[::2], batch.shares[::2]
     raw = forward(online["actor"], inputs, shares, xp=jnp)
     beyond = jax.lax.stop_gradient(raw.clip(-1, 1)) - raw
     values = forward(jax.lax.stop_gradient(online["critic"]), inputs, shares, raw + jax.lax.stop_gradient(beyond), jnp)
-    loss = errors[0] + errors[1] + (_OVERSHOOT * (beyond**2).sum(axis=-1) - (values * shares).sum(axis=-1)).mean()
+    loss += (_OVERSHOOT * (beyond**2).sum(axis=-1) - (values * shares).sum(axis=-1)).mean()
     return loss + (
         0 if batch.demonstrations is None else _cloning_actions(online["actor"], target["actor"], batch, raw)
     )
@@ -101,7 +110,17 @@ def _bootstrapped(batch: Minibatch, following: jax.Array, bounds: Bounds) -> jax
     return batch.reward + batch.discount * jnp.clip(following, bounds.low, bounds.high)
 
 
-def _squared_error(found: jax.Array, wanted: jax.Array) -> jax.Array:
-    """Where the reward was heard. Huber's loss would be steadier, but would make light of a rare disaster."""
-    wanted = jax.lax.stop_gradient(wanted)
-    return (jnp.where(jnp.isnan(wanted), 0, found - wanted) ** 2).mean()
+def _squared_error(critic: Layers, features: Any, found: jax.Array, wanted: jax.Array, shares: jax.Array) -> jax.Array:
+    """Where the reward was heard. The weighted sum picks the action, so its error counts most (Yang et al., 2019).
+
+    Each row is divided by the error that is usual for such rows (Seitzer et al., 2022), so that values which are hard
+    to predict do not drown the rest. Huber's loss would do that too, but would make light of a rare disaster.
+    """
+    fixed, heard = jax.lax.stop_gradient, ~jnp.isnan(wanted)
+    errors, shares = jnp.where(heard, found - fixed(wanted), 0), shares * heard
+    summed = (errors * shares).sum(axis=-1) / (jnp.abs(shares).sum(axis=-1) + 1e-6)
+    squares = _OWN_ERRORS * (errors**2).mean(axis=-1) + _SUMMED_ERROR * summed**2
+    log_usual = fixed(features) @ critic["error"]
+    weights = fixed(jnp.exp(-log_usual))
+    surprise = fixed(jnp.minimum(jnp.sqrt(squares + _LEAST_ERROR**2) * weights / _FIRST_ERROR, _MOST_SURPRISE))
+    return (weights / weights.mean() * squares + log_usual * (1 - surprise)).mean()

@@ -34,18 +34,27 @@ def new_layers(
         "hidden_bias": np.zeros(WIDTH),
         "output": np.zeros((WIDTH, *outputs)),
         "output_bias": np.zeros(outputs),
+        "error": np.zeros(WIDTH),  # gives the logarithm of a critic's usual error, which only learning needs
     }
     return {name: array.astype(np.float32) for name, array in layers.items()}
 
 
 def forward(layers: Layers, inputs: Any, shares: Any, action: Any = None, xp: Any = np) -> Any:
     """`[row, *outputs]`. `xp` is NumPy or JAX's likeness of it."""
+    return outputs_of(layers, features_of(layers, inputs, shares, action, xp))
+
+
+def features_of(layers: Layers, inputs: Any, shares: Any, action: Any = None, xp: Any = np) -> Any:
+    """The last hidden layer."""
     summed = inputs @ layers["observation"] + (_SHARE_GAIN * shares) @ layers["shares"] + layers["bias"]
     if action is not None:
         summed = summed + action @ layers["action"]
-    hidden = _activate(_activate(summed, xp) @ layers["hidden"] + layers["hidden_bias"], xp)
-    outputs = hidden @ layers["output"].reshape(WIDTH, -1)
-    return outputs.reshape(len(inputs), *layers["output_bias"].shape) + layers["output_bias"]
+    return _activate(_activate(summed, xp) @ layers["hidden"] + layers["hidden_bias"], xp)
+
+
+def outputs_of(layers: Layers, features: Any) -> Any:
+    outputs = features @ layers["output"].reshape(WIDTH, -1)
+    return outputs.reshape(len(features), *layers["output_bias"].shape) + layers["output_bias"]
 
 
 def _activate(summed: Any, xp: Any) -> Any:

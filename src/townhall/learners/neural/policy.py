@@ -56,7 +56,9 @@ class NetworkPolicy(Policy, kind="neural"):
         """If this policy is followed afterwards. The gaps that learning widened are given at their true size."""
         outputs = forward(self.parameters["critic"], self._encoded(observation)[None], self.shares)[0]
         scores = self._scores(observation, legal)
-        widening = GAP * np.minimum(scores.max() - scores, WIDEST_GAP)
+        trust = slice(len(self.goals) + 1, None)
+        own = scores - by_action(outputs[:, trust] @ self.shares[trust], parts_of(self.spec.actions))
+        widening = GAP * np.clip(own[scores.argmax()] - own, 0, WIDEST_GAP)
         values = self._in_own_units(by_action(outputs.T, parts_of(self.spec.actions)).T + widening[:, None])
         values[:, list(self.spec.supplied)] = self._supplied(observation).T
         return values
