@@ -75,7 +75,7 @@ def td3(online: Networks, target: Networks, batch: Minibatch, bounds: Bounds) ->
     first, second = (forward(target[n], batch.next_inputs, batch.shares, following, jnp) for n in ("critic", "twin"))
     lower = jnp.where(((first - second) * batch.shares).sum(axis=-1, keepdims=True) < 0, first, second)
     wanted = _bootstrapped(batch, lower, bounds)
-    loss = 0.0
+    loss = jnp.zeros(())
     for critic in online["critic"], online["twin"]:
         features = features_of(critic, batch.inputs, batch.shares, batch.action, jnp)
         loss += _squared_error(critic, features, outputs_of(critic, features), wanted, batch.shares)
