@@ -23,10 +23,8 @@ def command(capsys):
 def test_compare_prints_what_each_goal_got(command):
     code, out, err = command("compare", "fishwood-v0", "--seeds", 2, "--goals", "[red]fish,\x1b[2Jwood", *SHORT)
     assert (code, err) == (0, "")
-    assert [line.split()[0] for line in out.splitlines() if line.endswith("]")][1:3] == [
-        "compromise",
-        "worst-unhappiness",
-    ]
+    rows = {line.split()[0] for line in out.split("─\n")[1].split("\n\n")[0].splitlines()}
+    assert rows == {"compromise", "worst-unhappiness", "collective", "w-learning", "monolithic", "random", "best"}
     assert "[red]fish" in out
     assert "\x1b" not in out
 

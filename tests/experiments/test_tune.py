@@ -221,7 +221,8 @@ def test_the_commands_take_an_objective(command):
 
 
 def test_only_the_house_is_tuned_by_default():
-    assert len(tuned_by_default("house-robot", [], {})) == 5
+    assert tuned_by_default("house-robot", [], {}) == ["w-learning", "collective", "worst-unhappiness"]
+    assert len(tuned_by_default("house-robot", ["all"], {})) == 5
     assert tuned_by_default("house-robot", ["maximin", "collective"], {}) == ["collective"]
     assert not tuned_by_default("house-robot", [], {"strengths": [1] * 8})
     assert not tuned_by_default("ant-world", [], {})

@@ -1,5 +1,6 @@
 """`townhall compare`, `train` and `evaluate`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,7 +21,9 @@ if TYPE_CHECKING:
 def compare(
     context: typer.Context,
     world: World,
-    methods: Annotated[list[str] | None, typer.Option(metavar="NAME,...", help="By default, all that fit.")] = None,
+    methods: Annotated[
+        list[str] | None, typer.Option(metavar="NAME,...", help="Five that differ by default; or all.")
+    ] = None,
     seeds: Annotated[int, typer.Option(help="Runs of each method.")] = 5,
     tune: Annotated[bool | None, typer.Option(help="Also search for strengths; house-robot does by default.")] = None,
     objective: Objective = None,
@@ -85,18 +88,21 @@ def evaluate(
     """Score a saved policy, or your own rule, on fresh episodes."""
     from ..envs.opening import imported
     from ..experiments import api
+    from ..experiments.summary import details_text
 
     check_writable(csv)
     with progress_bar(f"Scoring in {world}") as progress:
         run = api.evaluate(imported(policy) if ".py:" in policy else policy, world, progress=progress, **options)
-    _show(run.comparison, run.comparison, csv, json)
+    _show(run.comparison, run.comparison, csv, json, details_text)
     write_report(run, report, context)
 
 
-def _show(result: "Comparison | Run", comparison: "Comparison", csv: Path | None, json: bool) -> None:
+def _show(
+    result: "Comparison | Run", comparison: "Comparison", csv: Path | None, json: bool, text: Callable[[Any], str] = str
+) -> None:
     if json:
         print_json(result.to_dict())
     else:
-        say(str(result))
+        say(text(result))
     if csv:
         comparison.to_csv(csv)

@@ -28,9 +28,13 @@ def objective_of(text: str | None) -> Any:
 
 def tuned_by_default(world: str, methods: list[str], options: dict[str, Any]) -> list[str] | bool:
     """What `compare` tunes when told neither --tune nor --no-tune."""
+    from ..experiments.choosing import ALL, USUAL
+    from ..experiments.folders import is_version_1
+
     if world != "house-robot" or "strengths" in options or options.get("eval_steps") == 0:
         return False
-    return [method for method in _TUNED_IN_THE_HOUSE if method in methods or not methods]
+    chosen = methods or ([ALL] if is_version_1(options.get("out")) else USUAL)
+    return [method for method in _TUNED_IN_THE_HOUSE if method in chosen or ALL in chosen]
 
 
 @with_options(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, MACHINES)

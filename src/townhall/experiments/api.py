@@ -1,13 +1,12 @@
 """`train`, `evaluate` and `compare`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 from ..agent.saving import labelled, load
 from ..core.baseline import Baseline
-from ..core.goals import has_own_actions
 from ..core.policy import Policy
 from ..core.settings import (
     BUDGET,
@@ -26,8 +25,10 @@ from ..core.settings import (
 from ..core.showing import recorded
 from ..errors import InputError, WrongType
 from ..learners.registry import ACTOR_CRITIC
-from ..learners.tabular.methods import METHODS, method_of
+from ..learners.tabular.methods import method_of
 from ..rules.arbiters import Arbiter
+from .choosing import ALL, methods_to_compare
+from .folders import is_version_1
 from .jobs import RunResult
 from .problem import Problem
 from .results import Comparison, Run
@@ -80,16 +81,18 @@ def compare(
     trials: int | None = None,
     **options: Any,
 ) -> Comparison:
-    """Learn with each of `methods`, `seeds` times, and show what each goal got. By default, every method that fits.
+    """Learn with each of `methods`, `seeds` times, and show what each goal got.
 
-    `tune`, True or a list of methods, adds a tuned row for each; see `tune` for `objective` and `trials`. See `train`
-    for `world`, and `Settings` for the other options.
+    By default it runs five methods that differ, and with `methods="all"` every one that fits. `tune`, True or a list of
+    methods, adds a tuned row for each; see `tune` for `objective` and `trials`. See `train` for `world`, and `Settings`
+    for the other options.
     """
-    named, settings = None if methods is None else _distinct(methods), Settings(**options)
+    settings = Settings(**options)
+    methods = ALL if methods is None and is_version_1(settings.out) else methods
     if not tune and (objective is not None or trials is not None):
         raise InputError("objective and trials are for tuning: add tune=True, or --tune.")
     with Problem.of(world, settings) as problem:
-        chosen = named or _fitting(problem)
+        chosen = methods_to_compare(problem, methods, tune)
         details = {
             "work": "compare",
             "methods": [*chosen.values()],
@@ -153,26 +156,3 @@ def policy_given(policy: Any, function: str, baseline: Any = None) -> Policy:
     if not isinstance(policy, Policy):
         raise WrongType(f"{function} takes a policy or its file, and then the world, not {policy!r}.")
     return policy
-
-
-def _distinct(methods: Iterable[str | Arbiter]) -> dict[str, str | Arbiter]:
-    listed = [methods] if isinstance(methods, str | Arbiter) else methods
-    chosen = {method_of(method).name: method for method in listed if method != "random"}
-    if not chosen:
-        raise InputError("Name at least one method besides random, which is always shown.")
-    return chosen
-
-
-def _fitting(problem: Problem) -> dict[str, str | Arbiter]:
-    if problem.actions.continuous:  # the other methods need a list of actions
-        return {"compromise": "compromise"}
-    if len(problem.goals) == 1:  # every arbiter would do the same
-        return {name: name for name in ("compromise", "monolithic")}
-    own_actions = has_own_actions(problem.goals, problem.actions.count)
-    one_view = all(goal.view is None for goal in problem.goals) or problem.table is not None
-    left_out = {"random", "w-learning-full"} if one_view else {"random"}  # it would repeat w-learning
-    return {
-        name: name
-        for name, method in METHODS.items()
-        if name not in left_out and not (method.needs_shared_actions and own_actions)
-    }

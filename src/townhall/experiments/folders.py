@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,13 @@ from .checkpoints import CHECKPOINT, Resumable, Slot
 from .identity import behaves_alike
 
 _STUDY, _LOCK = "study.json", ".lock"
+
+
+def is_version_1(path: str | PathLike[str] | None) -> bool:
+    """Whether `path` holds work of the first release, which goes on under the defaults that it began with."""
+    with suppress(OSError, ValueError, KeyError, TypeError):  # `Folder` says what is wrong with it
+        return path is not None and json.loads((Path(path) / _STUDY).read_bytes())["version"] == 1
+    return False
 
 
 class Folder:

@@ -16,6 +16,7 @@ from .baseline_text import below_baseline, change_from_baseline
 from .measure import Measure
 from .method_results import MethodResult
 from .problem import Problem
+from .ranking_text import ranking_text
 from .tuning_results import Found
 
 CSV_HEADER = (
@@ -90,7 +91,7 @@ class Comparison(Shown):
         return pandas.DataFrame(self.rows(), columns=list(CSV_HEADER))
 
     def __str__(self) -> str:
-        return summary.comparison_text(self)
+        return ranking_text(self)
 
 
 @dataclass(frozen=True, eq=False)

@@ -101,7 +101,7 @@ def tables(comparison: Any, results: Sequence[MethodResult]) -> tuple[Cells, Cel
         return interval(result.returns, goal, sizes[goal]) + total
 
     got = [[result.name, *(cell(result, goal) for goal in places)] for result in results]
-    got.append([" / ".join(sorted({k if k == "best found" else f"best ({k})" for k in measure.kinds}))])
+    got.append([best_label(measure)])
     got[-1] += [figure(best, size) for best, size in zip(measure.best, sizes, strict=True)]
     unhappy = [
         [
@@ -117,6 +117,10 @@ def tables(comparison: Any, results: Sequence[MethodResult]) -> tuple[Cells, Cel
     )
     meaning = "Unhappiness: 0 is all that a goal could want, 1 is no better than chance"
     return (caption, ["method", *goals], got), (meaning, ["method", *goals, "worst", *scored, ""], unhappy)
+
+
+def best_label(measure: Any) -> str:
+    return " / ".join(sorted({kind if kind == "best found" else f"best ({kind})" for kind in measure.kinds}))
 
 
 def _overall(result: MethodResult) -> list[str]:
@@ -189,29 +193,33 @@ def tuning_tables(comparison: Any) -> list[Cells]:
     return [*tables, (caption, ["method", "untuned", "tuned", "gain", ""], rows)]
 
 
-def comparison_text(comparison: Any, expected: Sequence[str] = ()) -> str:
-    """`expected` comes before the scores, but after any word that they belie it."""
+def title_of(comparison: Any) -> str:
     settings = comparison.settings
     seeds = f"{settings['seeds']} seeds × " if settings["seeds"] > 1 else ""
-    own = ", ".join(f"{steps:,} for {name}" for name, steps in settings.get("own_steps", {}).items())
-    steps = f"{settings['steps']:,} steps" + f" ({own})" * bool(own)
+    own: dict[int, list[str]] = {}
+    for name, steps in settings.get("own_steps", {}).items():
+        own.setdefault(steps, []).append(name)
+    others = "; ".join(f"{steps:,} for {', '.join(names)}" for steps, names in own.items())
+    steps = f"{settings['steps']:,} steps" + f" ({others})" * bool(own)
     title = f"{comparison.world}: {seeds}{steps}, gamma {settings['gamma']}, seed {settings['seed']}"
-    title += f", {settings['learner']} learner" if "learner" in settings else ""
-    tuning = [captioned(table) for table in tuning_tables(comparison)]
+    return title + (f", {settings['learner']} learner" if "learner" in settings else "")
+
+
+def details_text(comparison: Any, expected: Sequence[str] = ()) -> str:
+    """All the figures of one policy. `expected` comes before the scores, but after any word that they belie it."""
+    title = title_of(comparison)
     if comparison.measure is None:
-        return "\n\n".join([f"{title}\nLearned in {comparison.seconds:.1f} s; nothing was scored.", *expected, *tuning])
+        return "\n\n".join([f"{title}\nLearned in {comparison.seconds:.1f} s; nothing was scored.", *expected])
     got, unhappy = tables(comparison, list(comparison.results.values()))
     figures = captioned(got), captioned(unhappy, kept=len(unhappy[1]) - len(got[1]))
     notes = [f"± is a 95% interval over {samples_of(comparison)}.", *discount_notes(comparison)]
     warnings, before = surprises(comparison), [*expected, "On fresh episodes:"] if expected else []
     finding = " ".join(sentences(comparison)[len(warnings) :])
-    return "\n\n".join(
-        [*warnings, title, *before, *figures, " ".join(notes), *missed_floors(comparison), *tuning, finding]
-    )
+    return "\n\n".join([*warnings, title, *before, *figures, " ".join(notes), *missed_floors(comparison), finding])
 
 
 def run_text(run: Any) -> str:
     expected = [findings_text(run.findings, run.goals, run.policy.about["lottery"])] if run.findings else []
     if run.policy.kind == "baseline" and run.policy.about["method"] == "compromise":
         expected.append("Nothing that was learned was measured to be better, so the result is your baseline itself.")
-    return comparison_text(run.comparison, expected)
+    return details_text(run.comparison, expected)
