@@ -7,7 +7,7 @@ import numpy as np
 Colour = tuple[int, int, int]
 
 PAPER, RULING, SHADE, GREY, INK = (252, 251, 247), (230, 228, 221), (222, 237, 247), (92, 97, 107), (24, 26, 31)
-ORANGE, VERMILION, YELLOW = (230, 159, 0), (213, 94, 0), (240, 228, 66)
+ORANGE, VERMILION = (230, 159, 0), (213, 94, 0)
 GREEN, BLUE, PURPLE = (0, 158, 115), (0, 114, 178), (204, 121, 167)
 
 TILE = 24  # pixels

@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import WrongType
 from .masks import with_mask_in_info
 from .names import action_names_of, goal_names_of
+from .vector import Lockstep, OneAtATime, is_vector, one_copy, stop_copies
 from .wrappers import time_limit
 
 
@@ -21,21 +22,24 @@ class Environment:
         name: str | None = None,
         arguments: Mapping[str, Any] | None = None,
     ) -> None:
-        self._made, self._env, self.maker = env, None, maker
+        self._made, self.maker = env, maker
+        self._env: Any = None
         if fault := _fault_of(env):
             self.close()
             raise WrongType(fault)
-        inner = getattr(env, "unwrapped", env)
-        spec = getattr(env, "spec", None)
-        self.id: str = getattr(spec, "id", "")
-        self.name: str = name or self.id or type(inner).__name__
-        self.family: str = getattr(spec, "name", "")
+        self.copies: int = env.num_envs if is_vector(env) else 0  # in a vector environment
+        self.action_space = env.single_action_space if self.copies else env.action_space
+        self.observation_space = env.single_observation_space if self.copies else env.observation_space
         self.given_arguments = dict(arguments or {})  # that `maker` uses
-        self._spec_arguments = getattr(spec, "kwargs", {})
-        self.max_steps = time_limit(env)
-        self.action_space, self.observation_space = env.action_space, env.observation_space
-        self.scored: bool = getattr(getattr(inner, "world", None), "scored", False)
-        self._goal_names, self.action_names = goal_names_of(env), action_names_of(env)
+        with one_copy(env) as single:
+            inner, spec = getattr(single, "unwrapped", single), getattr(single, "spec", None)
+            self.id: str = getattr(spec, "id", "")
+            self.name: str = name or self.id or type(inner).__name__
+            self.family: str = getattr(spec, "name", "")
+            self._spec_arguments = getattr(spec, "kwargs", {}) | ({"num_envs": self.copies} if self.copies else {})
+            self.max_steps = time_limit(single)
+            self.scored: bool = getattr(getattr(inner, "world", None), "scored", False)
+            self._goal_names, self.action_names = [*goal_names_of(env), *goal_names_of(single)], action_names_of(single)
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -45,8 +49,13 @@ class Environment:
     def env(self) -> Any:
         """The environment to step. Its legal actions are in `info["action_mask"]`, wherever it keeps them itself."""
         if self._env is None:
-            self._env = with_mask_in_info(self._as_made())
+            self._env = (OneAtATime if self.copies else with_mask_in_info)(self._as_made())
         return self._env
+
+    @property
+    def lockstep(self) -> Lockstep | None:
+        """Of a vector environment, if stepping its copies together can save time."""
+        return self.env.lockstep if self.copies else None
 
     def goal_names(self, reward: Any) -> tuple[str, ...]:
         """For an environment that pays rewards like this one."""
@@ -66,10 +75,12 @@ class Environment:
                 _close(second)
         return self.maker is not None
 
-    def close(self) -> None:
+    def close(self, failed: bool = False) -> None:
         """Close the environment, unless it is the user's own object. It is made again when it is next used."""
         if self.maker:
             made, self._made, self._env = self._made, None, None
+            if failed:
+                stop_copies(made)
             _close(made)
 
     def _as_made(self) -> Any:
@@ -90,8 +101,8 @@ def _fault_of(env: Any) -> str | None:
         )
     if not all(hasattr(env, part) for part in ("reset", "step", "action_space", "observation_space")):
         return f"{env!r} is no Gymnasium environment: it needs reset, step and its two spaces."
-    if hasattr(env, "num_envs"):
-        return "Give one environment, not a vector of them: runs are spread over cores for you."
+    if hasattr(env, "num_envs") and not is_vector(env):
+        return "This is not one of Gymnasium's vector environments. Give the function that makes one copy."
     return None
 
 

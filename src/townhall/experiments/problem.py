@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +23,8 @@ from ..envs.opening import open_world
 from ..envs.rollouts import LIFE
 from ..envs.table import TableWorld
 from ..errors import InputError, WrongType, unknown
+from .executors.processes import cores_for
+from .workers import Workers
 
 if TYPE_CHECKING:
     from ..learners.model_based.model import Model
@@ -43,6 +45,7 @@ class Problem:
     gamma: float
     steps: int
     example: Any = None  # an observation of an environment
+    workers: Workers = field(default_factory=Workers)  # that play its episodes, if it is a slow one
 
     @classmethod
     def of(cls, world: Any, settings: Settings) -> "Problem":
@@ -51,7 +54,7 @@ class Problem:
             try:
                 return cls._of_environment(opened, settings)
             except BaseException:
-                opened.close()
+                opened.close(failed=True)
                 raise
         table, place = (opened, opened.compiled) if isinstance(opened, TableWorld) else (None, opened)
         goals = goals_of(
@@ -78,7 +81,9 @@ class Problem:
         )
         Layout.of(without_idle_views(goals), example, world.observation_space)
         small = not actions.continuous and count_states(world.observation_space) * actions.count <= FEW_STATES
-        return cls(world.name, world, goals, actions, None, GAMMA, _STEPS_IF_SMALL if small else _STEPS, example)
+        local = settings.cluster is None and settings.executor is None
+        steps, workers = _STEPS_IF_SMALL if small else _STEPS, Workers(cores_for(settings.workers) if local else 1)
+        return cls(world.name, world, goals, actions, None, GAMMA, steps, example, workers)
 
     @property
     def compiled(self) -> CompiledWorld | None:
@@ -170,15 +175,17 @@ class Problem:
         if not own.continuous and str(self.actions.label(0)) != str(own.label(0)):
             raise InputError(f"The policy's actions start at {own.label(0)!r}, unlike those of {self.name}.")
 
-    def close(self) -> None:
+    def close(self, failed: bool = False) -> None:
+        """After work that has `failed`, other processes are stopped at once."""
+        self.workers.close(failed)
         if isinstance(self.world, Environment):
-            self.world.close()
+            self.world.close(failed)
 
     def __enter__(self) -> "Problem":
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self.close()
+    def __exit__(self, kind: object, *error: object) -> None:
+        self.close(failed=kind is not None)
 
 
 def _with_own_views(world: CompiledWorld, goals: Sequence[Goal]) -> tuple[Goal, ...]:

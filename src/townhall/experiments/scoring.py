@@ -1,7 +1,9 @@
 """Scoring on fresh episodes, with random streams that learning never used. Scores are in the goals' own units."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +17,13 @@ from ..core.scoring import Evaluation
 from ..core.settings import Settings
 from ..core.spec import Spec
 from ..core.statistics import BATCH, horizon_of
+from ..core.turns import NEVER, Turn
 from ..envs.rollouts import HandWritten
 from ..learners.tabular.batch import Batch
 from ..learners.tabular.policy import TabularPolicy
 from ..rules.streams import SCORING_WORLD_STREAM
 from .problem import Problem
-from .rollouts import NEVER, batch_rollout, new_batch, rollout_of, run_to
+from .rollouts import batch_rollout, new_batch, rollout_of, run_to
 
 # An episode without a time limit is cut only when it seems not to end: it has taken _ENDLESS steps, and ten times
 # the longest that was seen while learning. Later ones are cut sooner, once what is left of them counts for nothing.
@@ -28,6 +31,26 @@ _ENDLESS, _OUTLASTS = 10_000, 10
 _NOTHING_LEFT, _SHORTEST_CUT, _LONGEST_CUT = 1e-5, 100, 100_000
 _LIVES, _FEWEST_LIVES = 200, 4  # lives are as long as they can be, while enough layouts are met for an interval
 _MEMBER = 2**22  # names the streams of a lottery's members
+_SHORTEST_TURN, _LONGEST_TURN = 50, 500  # steps: worth sending to a worker, and not long for the others to wait for
+
+
+class _EvaluationInTurns(Evaluation):
+    """Of `steps` steps. See `TurnRollout`."""
+
+    def __init__(self, policy: Policy, batch: int, steps: int) -> None:
+        super().__init__(policy, batch)
+        self.steps = steps
+
+    def hand_out(self, count: int, episode: float) -> list[Turn]:
+        length = int(np.clip(self.steps // count, _SHORTEST_TURN, _LONGEST_TURN))
+        left = self.steps - self.statistics.counts["steps"][0]
+        return [Turn(self.policy, length)] * math.ceil(left / max(length, episode))
+
+    def take_up(self, turn: Turn) -> bool:
+        return True
+
+    def advised(self, action: Any) -> None:
+        """Who chose an action makes no difference to a score."""
 
 
 def score_policy(
@@ -49,7 +72,7 @@ def score_policy(
         return score_batch(problem, settings, batch, "general", watch, *purpose)[0]
     episodic = spec.episodic or problem.world.max_steps is not None
     life = 0 if episodic or not (spec.sizes and policy.fork().compiled()) else _life(problem, steps)
-    evaluation = Evaluation(policy.fork(settings.seed, run, *purpose), life or BATCH)
+    evaluation = _EvaluationInTurns(policy.fork(settings.seed, run, *purpose), life or BATCH, steps)
     cuts = (
         _cuts(problem, spec, policy.about.get("longest_episode", 0))
         if episodic and not problem.world.max_steps
@@ -57,7 +80,7 @@ def score_policy(
     )
     stream = settings.seed, run, SCORING_WORLD_STREAM, *purpose
     rewards = RewardReader(problem.goals, settings.score)
-    rollout = rollout_of(problem, replace(spec, life=life), evaluation, rewards, stream, cuts)
+    rollout = rollout_of(problem, replace(spec, life=life), evaluation, rewards, stream, cuts, in_turns=episodic)
     run_to(rollout, steps, watch, finish_episode=episodic)
     return _without_lives(evaluation.score().in_own_units(problem.signs), life)
 

@@ -26,16 +26,21 @@ _lock = threading.RLock()  # cloudpickle's list of modules to pickle by value is
 
 def submit(executor: Executor, function: Callable[[Any, Watch], Any], task: Task) -> tuple[Future[bytes], int]:
     """The future, whose result is for `loads`, and the number of bytes that were sent."""
+    pickled = dumps(task.problem.world, (function, task))
+    return executor.submit(_run_on_worker, versions(), pickled), len(pickled)
+
+
+def dumps(world: Any, work: Any) -> bytes:
+    """`work` in `world`, for `unpack`."""
     with _lock, ExitStack() as undo:
         for module in _users_modules():  # by value, so that a worker neither needs them nor has a stale copy
             if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(module)
                 undo.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
-            pickled = cloudpickle.dumps((function, task, _registry_entry(task.problem.world)))
+            return cloudpickle.dumps((work, _registry_entry(world)))
         except Exception as error:  # an object can raise anything when it is pickled
             raise InputError(f"Part of this job cannot be pickled, to be sent to a worker: {error}") from error
-    return executor.submit(_run_on_worker, versions(), pickled), len(pickled)
 
 
 def loads(pickled: bytes) -> Any:
@@ -58,21 +63,26 @@ def loads(pickled: bytes) -> Any:
         return loaded
 
 
-def _run_on_worker(wanted: dict[str, str], pickled: bytes) -> bytes:
-    check_versions("A worker", versions(), wanted)  # one can join a cluster at any time
+def unpack(pickled: bytes) -> Any:
+    """On a worker, what `dumps` was given."""
     try:
-        function, task, entry = loads(pickled)
+        work, entry = loads(pickled)
     except ImportError as error:
         raise InputError(f"A worker lacks a package that this job needs: {error}.") from None
     if entry:
         import mo_gymnasium  # noqa: F401  (registers its ids first, so that they cannot replace this one)
 
         gymnasium.registry[entry.id] = entry
+    return work
+
+
+def _run_on_worker(wanted: dict[str, str], pickled: bytes) -> bytes:
+    check_versions("A worker", versions(), wanted)  # one can join a cluster at any time
+    function, task = unpack(pickled)
     try:
         return cloudpickle.dumps(function(task, lambda steps: None))
     finally:
-        if isinstance(task.problem.world, Environment):
-            task.problem.world.close()
+        task.problem.close()
 
 
 def _registry_entry(world: Any) -> Any:

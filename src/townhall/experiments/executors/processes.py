@@ -14,22 +14,29 @@ from typing import Any, TypeVar
 import loky
 
 from ...core.progress import Watch
+from ...errors import whole
 from . import pickling
 from .tasks import Task, must_run_here
 
 Result = TypeVar("Result")
 
+MOST_WORKERS = 4096
 SECONDS_PER_WORKER = 10.0  # of work that is left, since a worker takes seconds to start and about 200 MB
 SECONDS_BETWEEN_POLLS = 0.05
 _FEW_WORKERS = 4  # a job that is too short for this many gets only one, which keeps everyday jobs within 500 MB
 _TIMINGS_NEEDED = 5  # for a median that leaves out compiling and solving
 
 
+def cores_for(workers: int | None) -> int:
+    """As many as the user asked for, or else all."""
+    return loky.cpu_count() if workers is None else whole("workers", workers, 1, MOST_WORKERS)
+
+
 def map_on_processes(
     function: Callable[[Any, Watch], Result], tasks: Sequence[Task], cores: int, watch: Watch
 ) -> list[Result]:
     """If a worker fails, for whatever reason, its task is run here, where a true error shows with its traceback."""
-    with ExitStack() as cleanup:
+    with ExitStack() as cleanup, tasks[0].problem.workers.shared_by(len(tasks)):
         return _GrowingPool(function, tasks, cores - 1, watch, cleanup).run()
 
 
@@ -76,7 +83,7 @@ class _GrowingPool:
                 self.limit = 0
                 return
             # An executor of their own, since loky resizes one only when it is idle.
-            executor = loky.ProcessPoolExecutor(more, initializer=_start_worker, initargs=(os.getpid(),))
+            executor = new_executor(more)
             self.cleanup.callback(executor.shutdown, kill_workers=True)
             self.workers += more
             for _ in range(more):
@@ -106,6 +113,10 @@ class _GrowingPool:
             if self.queue:
                 with self._growing_no_more_on_failure():
                     self._submit_next(executor)
+
+
+def new_executor(workers: int) -> loky.ProcessPoolExecutor:
+    return loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),))
 
 
 def _workers_for(seconds: float) -> int:

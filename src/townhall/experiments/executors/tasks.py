@@ -9,6 +9,11 @@ class _HasWorld(Protocol):
     @property
     def world(self) -> Any: ...
 
+    @property
+    def workers(self) -> Any: ...
+
+    def close(self) -> None: ...
+
 
 class Task(Protocol):
     """A piece of work that can run anywhere. `work` is in steps. The tasks of one call share their world."""
