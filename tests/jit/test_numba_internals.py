@@ -95,6 +95,15 @@ def test_a_rule_is_compiled_into_our_library_and_gets_no_machine_code():
     assert "available_externally" in str(result.library._final_module), moved("inlining.py", "_optimize_final_module")
 
 
+def test_the_gpu_s_global_arrays_are_made_by_the_method_that_we_replace():
+    pytest.importorskip("numba_cuda")
+    from numba.cuda.core.base import BaseContext
+    from numba.cuda.target import CUDATargetContext
+
+    for context in BaseContext, CUDATargetContext:
+        assert "make_constant_array" in vars(context), moved("gpu.py", "make_constant_array")
+
+
 def test_the_gpu_s_cache_has_the_key_that_we_replace():
     pytest.importorskip("numba_cuda")
     from numba import cuda

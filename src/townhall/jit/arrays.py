@@ -8,6 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+_GPU_MAIN_MEMORY = 1  # NVVM's number for that address space
+
 
 @intrinsic(prefer_literal=True)
 def on_stack(typing_context: Any, shape: Any, dtype: Any) -> Any:
@@ -33,6 +35,23 @@ def on_stack(typing_context: Any, shape: Any, dtype: Any) -> Any:
         return array._getvalue()
 
     return kind(shape, dtype), build
+
+
+@intrinsic
+def loaded_in_pairs(typing_context: Any, array: Any) -> Any:
+    """The same array, which must start on a multiple of 16 bytes in a GPU's main memory.
+
+    Clearing the address's last bits shows the compiler that it may load two numbers at once. It ignores `llvm.assume`.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        same = context.make_array(array)(context, builder, arguments[0])
+        address = builder.and_(builder.ptrtoint(same.data, cgutils.intp_t), cgutils.intp_t(-16))
+        pointer = builder.inttoptr(address, context.get_data_type(array.dtype).as_pointer(_GPU_MAIN_MEMORY))
+        same.data = builder.addrspacecast(pointer, same.data.type)
+        return same._getvalue()
+
+    return array(array), build
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any = float) -> np.ndarray:

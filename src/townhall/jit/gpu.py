@@ -4,7 +4,8 @@ import functools
 import math
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from importlib import metadata
 from typing import Any
 
@@ -12,17 +13,19 @@ import numba
 import numpy as np
 
 from ..errors import InputError, unknown
-from .arrays import on_stack
+from .arrays import loaded_in_pairs, on_stack
 from .compiling import name_for_cache
 from .hashing import can_be_cached
 
 DEVICES = ("cpu", "cuda")
 CARD = threading.Lock()  # held while a job's arrays are on the card, so that its free memory can be trusted
 
-# Numba's simulator runs kernels as plain Python, which has no stack for arrays.
+# Numba's simulator runs kernels as plain Python, which has no stack for arrays and no warps.
 local_array: Any = np.empty if numba.config.ENABLE_CUDASIM else on_stack
+in_pairs: Any = (lambda array: array) if numba.config.ENABLE_CUDASIM else loaded_in_pairs
+WARP = 1 if numba.config.ENABLE_CUDASIM else 32  # threads that step together, and can read each other's registers
 
-_BLOCK = 64  # threads; small blocks spread a few thousand runs over the whole card
+_BLOCK = 32  # threads; small blocks spread a few thousand runs over the whole card
 
 
 def check_device(device: str) -> None:
@@ -55,17 +58,24 @@ def gpu_kernel(function: Callable[..., None]) -> Any:
 
 def launch(kernel: Any, threads: int, *arguments: Any) -> None:
     """Run at least `threads` threads of `kernel`, and wait for them."""
-    from cuda.bindings.nvjitlink import nvJitLinkError
-
     warnings.filterwarnings("ignore", ".*Grid size .* GPU under-utilization")  # small jobs are the user's to choose
-    try:
+    with nullcontext() if numba.config.ENABLE_CUDASIM else globals_in_main_memory():
         kernel[math.ceil(threads / _BLOCK), min(threads, _BLOCK)](*arguments)
-    except nvJitLinkError as error:
-        raise InputError(
-            "The rules could not be built for the GPU. It has 64 kB for the global arrays that they read, so put "
-            f"large ones in the world's constants.\n{error}"
-        ) from None
     cuda().synchronize()
+
+
+@contextmanager
+def globals_in_main_memory() -> Iterator[None]:
+    """Numba would put the global arrays that rules read in constant memory, which serves one thread at a time."""
+    from numba.cuda.core.base import BaseContext
+    from numba.cuda.descriptor import cuda_target
+
+    context = cuda_target.target_context
+    context.make_constant_array = functools.partial(BaseContext.make_constant_array, context)
+    try:
+        yield
+    finally:
+        del context.make_constant_array
 
 
 def free_bytes() -> float:
@@ -73,19 +83,53 @@ def free_bytes() -> float:
     return 0.8 * cuda().current_context().get_memory_info().free
 
 
+class OnCard:
+    """The tables of many runs, which stay on the card from one launch to the next. The host can only copy them."""
+
+    def __init__(self, array: Any) -> None:
+        self.array, self.shape, self.dtype, self.nbytes = array, tuple(array.shape), array.dtype, array.nbytes
+
+    @classmethod
+    def repeating(cls, table: np.ndarray, runs: int) -> "OnCard":
+        """Only one copy crosses the bus."""
+        array, done = cuda().device_array((runs, *table.shape), table.dtype), 1
+        array[:1].copy_to_device(table[None])
+        while done < runs:
+            more = min(done, runs - done)
+            array[done : done + more].copy_to_device(array[:more])
+            done += more
+        return cls(array)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        return self.array.copy_to_host()
+
+    def __getitem__(self, runs: slice | list[int]) -> Any:
+        if isinstance(runs, slice):
+            return OnCard(self.array[runs])
+        return np.concatenate([np.asarray(self[run : run + 1]) for run in runs])
+
+
 def each_array(change: Callable[[Any], Any], nested: Any) -> Any:
     """Tuples within tuples, named or not, with `change` applied to the arrays in them."""
     if isinstance(nested, tuple):
         return getattr(nested, "_make", tuple)(map(functools.partial(each_array, change), nested))
-    return change(nested) if isinstance(nested, np.ndarray) else nested
+    return change(nested) if isinstance(nested, np.ndarray | OnCard) else nested
 
 
 def upload(nested: Any) -> Any:
-    return each_array(lambda array: cuda().to_device(np.ascontiguousarray(array)), nested)
+    def uploaded(array: Any) -> Any:
+        return array.array if isinstance(array, OnCard) else cuda().to_device(np.ascontiguousarray(array))
+
+    return each_array(uploaded, nested)
 
 
-def download(on_card: Any, array: np.ndarray) -> None:
-    if array.size and array.flags.c_contiguous:
+def download(on_card: Any, array: np.ndarray | OnCard) -> None:
+    if isinstance(array, OnCard) or not array.size:
+        return
+    if array.flags.c_contiguous:
         on_card.copy_to_host(array)
-    elif array.size:
+    else:
         array[...] = on_card.copy_to_host()

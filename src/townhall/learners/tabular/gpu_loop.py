@@ -10,11 +10,11 @@ from numba import cuda
 from ...core.progress import Watch
 from ...core.statistics import COUNTS, SUMS, Statistics, statistics_of
 from ...envs.compiled import CompiledWorld
-from ...envs.faults import GOING
+from ...envs.faults import DONE, GOING
 from ...errors import InputError
 from ...jit import gpu
 from ...jit.compiling import compiled
-from ...jit.gpu import local_array
+from ...jit.gpu import in_pairs, local_array
 from .batch import Batch
 from .specialisation import Specialisation, specialise
 from .state import HEAD, RUN, Array, LearnerState, learner_of
@@ -22,25 +22,40 @@ from .world_step import WorldState, WorldStates
 
 MOST_VALUES = 4096  # actions × goals: each thread has scratch space of its own
 _MOST_LOCAL_STATE = 2048  # cells; a larger state stays in the card's main memory
+_LARGE = "q", "visits", "w"
 _SECONDS_PER_LAUNCH = 0.2  # so that Ctrl-C and progress get their turn
 _FIRST_LAUNCH, _MOST_GROWTH = 256, 8  # steps, and the factor by which a launch may outgrow the last
 
 
 def run_on_gpu(world: CompiledWorld, batch: Batch, worlds: WorldStates, statuses: Array, watch: Watch) -> None:
-    """Go on until no run's status is GOING, in parts that fit on the card. The host's arrays are then current."""
-    kernel, learners = kernel_for(world, batch), batch.learners
+    """Go on until no run's status is GOING, in parts that fit on the card.
+
+    If all fits at once, the batch's largest tables stay there. Its other arrays are current on the host.
+    """
+    kernel = kernel_for(world, batch)
     with gpu.CARD:
         shared = gpu.upload(worlds._replace(states=None, streams=None, statistics=None))  # type: ignore[arg-type]
-        own = learners, worlds.states, worlds.streams, worlds.statistics, statuses
-        run_bytes = sum(
-            array[0].nbytes for array in (*learners, *worlds.statistics, worlds.states, worlds.streams, statuses)
-        )
+        arrays = *batch.learners, *worlds.statistics, worlds.states, worlds.streams, statuses
+        run_bytes = sum(array[0].nbytes for array in arrays if isinstance(array, np.ndarray))
         size = int(min(gpu.free_bytes() / run_bytes, len(statuses)))
         if not size:
             raise InputError(f"One run takes {run_bytes / 1e9:.2g} GB, more than the GPU has free. Use the device cpu.")
+        if size == len(statuses):
+            batch.learners = _with_tables_on_card(batch.learners)
+        own = batch.learners, worlds.states, worlds.streams, worlds.statistics, statuses
         for start in range(0, len(statuses), size):
             part = gpu.each_array(lambda array: array[start : start + size], own)  # noqa: B023
             _run_part(kernel, shared, part, batch.learning, watch)
+
+
+def _with_tables_on_card(learners: LearnerState) -> LearnerState:
+    alike = not learners.run["step"].any()  # before the first step, every run has the same tables
+    moved: dict[str, Any] = {
+        name: gpu.OnCard.repeating(table[0], len(table)) if alike else gpu.OnCard(gpu.upload(table))
+        for name in _LARGE
+        if isinstance(table := getattr(learners, name), np.ndarray) and table.size
+    }
+    return learners._replace(**moved)
 
 
 def _run_part(kernel: Any, shared: WorldStates, part: tuple[Any, ...], learning: bool, watch: Watch) -> None:
@@ -79,7 +94,7 @@ def _copy(source: Array, target: Array) -> None:
 
 @functools.cache
 def _kernel(shape: Specialisation, state_size: int) -> Any:
-    (decide, move, absorb), flags = shape.stages, shape.flags
+    take_steps, flags, even = shape.take_steps, shape.flags, shape.actions % 2 == 0
     new_scratch = gpu.cuda().jit(device=True, inline="always")(shape.scratch_maker(local_array))
     run_words, head_words = RUN.itemsize // 8, len(flags.radix) * HEAD.itemsize // 8
     count_words, sum_words = (
@@ -108,7 +123,7 @@ def _kernel(shape: Specialisation, state_size: int) -> Any:
             record.view(RUN),
             stream,
             heads.view(HEAD),
-            home.q,
+            in_pairs(home.q) if even else home.q,
             home.visits,
             home.w,
             home.lookup,
@@ -124,14 +139,8 @@ def _kernel(shape: Specialisation, state_size: int) -> Any:
             world_stream,
             statistics,
         )
-        scratch, status, turn = new_scratch(), GOING, 0
         learner.run[0].located = 0  # the scratch is fresh
-        while status == GOING and turn < steps:
-            status = decide(flags, learner, scratch, world)
-            if status == GOING:
-                move(learner, scratch, world)
-                status = absorb(flags, learner, scratch, world)
-            turn += 1
+        status, _ = take_steps(flags, steps, (learner, new_scratch(), world), GOING, None, DONE)
         statuses[run], home.stream[0], worlds.streams[run, 0] = status, stream[0], world_stream[0]
         _copy(record, home.run.view(np.uint64)[:run_words])
         _copy(heads, home.heads.view(np.uint64)[:head_words])

@@ -81,7 +81,9 @@ class BatchRollout:
     def state(self) -> dict[str, Any]:
         worlds = self.worlds
         counted = {"counts": worlds.statistics.counts, "sums": worlds.statistics.sums}
-        return {"learner": self.batch.state(), "states": worlds.states, "streams": worlds.streams} | counted
+        learner = self.batch.state()
+        learner["learners"] = {name: np.asarray(array) for name, array in learner["learners"].items()}  # off a GPU
+        return {"learner": learner, "states": worlds.states, "streams": worlds.streams} | counted
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.batch.restore(state["learner"])

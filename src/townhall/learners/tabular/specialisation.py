@@ -11,27 +11,25 @@ from ...jit.compiling import compiled, edition, one_of
 from .batch import Batch
 from .state import Flags, Scratch
 from .step import Rule
-from .world_step import stages_in
-
-Stages = tuple[Rule, Rule, Rule]
+from .world_step import stepping_rule
 
 
-def stages_for(world: CompiledWorld, batch: Batch, specialised: bool) -> Stages:
+def stepping_for(world: CompiledWorld, batch: Batch, specialised: bool) -> Rule:
     arbiters, explorers = batch.alternatives(only=specialised)
     parts = world.reset, world.step, world.mask
-    return _stages(parts, arbiters, explorers, edition(*parts, *arbiters, *explorers))
+    return _stepping(parts, arbiters, explorers, edition(*parts, *arbiters, *explorers))
 
 
 @functools.cache
-def _stages(world: tuple[Rule, ...], arbiters: tuple[Rule, ...], explorers: tuple[Rule, ...], edition: str) -> Stages:
+def _stepping(world: tuple[Rule, ...], arbiters: tuple[Rule, ...], explorers: tuple[Rule, ...], edition: str) -> Rule:
     reset, step, mask = map(compiled, world)
-    return stages_in(reset, step, mask, one_of(arbiters), one_of(explorers))
+    return stepping_rule(reset, step, mask, one_of(arbiters), one_of(explorers))
 
 
 class Specialisation(NamedTuple):
     """All that a specialised loop has as constants, in a form that can be hashed."""
 
-    stages: Stages
+    take_steps: Rule
     switches: tuple[Any, ...]  # the flags but the last, which is an array
     radix: tuple[tuple[int, ...], ...]
     actions: int
@@ -70,5 +68,5 @@ def specialise(world: CompiledWorld, batch: Batch) -> Specialisation:
     flags, spec = batch.flags(), batch.spec
     radix = tuple(map(tuple, flags.radix.tolist()))
     return Specialisation(
-        stages_for(world, batch, True), flags[:-1], radix, spec.actions.count, len(spec.goals), spec.masked
+        stepping_for(world, batch, True), flags[:-1], radix, spec.actions.count, len(spec.goals), spec.masked
     )

@@ -1,4 +1,4 @@
-"""A step of tabular learning in a compiled world, as rules for the loops on the CPU and the GPU."""
+"""The steps of tabular learning in a compiled world, as one rule for the CPU and the GPU."""
 
 from typing import Any, NamedTuple
 
@@ -35,6 +35,9 @@ class WorldStates(NamedTuple):
     statistics: Statistics
 
 
+Run = tuple[LearnerState, Scratch, WorldState]
+
+
 @compiled
 def world_of(worlds: WorldStates, run: int) -> WorldState:
     statistics = statistics_of(worlds.statistics, run)
@@ -55,8 +58,8 @@ def observe(mask: Rule, flags: Flags, learner: LearnerState, scratch: Scratch, w
     return True
 
 
-def stages_in(reset: Rule, step: Rule, mask: Rule, arbitrate: Rule, explore: Rule) -> tuple[Rule, Rule, Rule]:
-    """The three stages of a step in this world. Each returns GOING if the next may follow."""
+def stepping_rule(reset: Rule, step: Rule, mask: Rule, arbitrate: Rule, explore: Rule) -> Rule:
+    """The rule that takes steps in this world. A step has three stages, and goes on while they return GOING."""
 
     @compiled
     def decide(flags: Flags, learner: LearnerState, scratch: Scratch, world: WorldState) -> int:
@@ -65,6 +68,8 @@ def stages_in(reset: Rule, step: Rule, mask: Rule, arbitrate: Rule, explore: Rul
             return DONE
         if not (flags.plain or has_room(flags, learner, scratch)):
             return FULL
+        # `learn` has just read this state's values, and has changed only those of the state before.
+        current = flags.learning and flags.together and run.located and scratch.rows[0, 0] != scratch.previous[0, 0]
         if not run.located:
             if not run.under_way:
                 for cell in range(len(world.state)):
@@ -75,7 +80,8 @@ def stages_in(reset: Rule, step: Rule, mask: Rule, arbitrate: Rule, explore: Rul
             if not some_legal(scratch):
                 return NO_LEGAL_ACTION
             run.under_way = run.located = 1
-        read_values(flags, learner, scratch)
+        if not current:
+            read_values(flags, learner, scratch)
         return GOING if choose(arbitrate, explore, flags, learner, scratch) >= 0 else BAD_ACTION
 
     @compiled
@@ -108,4 +114,27 @@ def stages_in(reset: Rule, step: Rule, mask: Rule, arbitrate: Rule, explore: Rul
             run.age = run.under_way = run.located = 0
         return GOING
 
-    return decide, move, absorb
+    @compiled
+    def take_steps(flags: Flags, steps: int, run: Run, status: int, other: Run | None, other_status: int) -> Any:
+        """Up to `steps` in `run`, and in `other` unless that is None. Returns their statuses.
+
+        Two runs take turns stage by stage, so that one's arithmetic hides the other's waits.
+        """
+        turn = 0
+        while (status == GOING or other_status == GOING) and turn < steps:
+            if status == GOING:
+                status = decide(flags, *run)
+            if other is not None and other_status == GOING:
+                other_status = decide(flags, *other)
+            if status == GOING:
+                move(*run)
+            if other is not None and other_status == GOING:
+                move(*other)
+            if status == GOING:
+                status = absorb(flags, *run)
+            if other is not None and other_status == GOING:
+                other_status = absorb(flags, *other)
+            turn += 1
+        return status, other_status
+
+    return take_steps
