@@ -28,7 +28,13 @@ def arrays_after(world, method, loop, steps=300, **settings):
     learners, worlds = batch.learners, rollout.worlds
     rows = learners.run["used"][:, 0, 0].min()  # how far tables have grown beyond their use is no part of a result
     records = [array[name] for array in (learners.heads, *worlds.statistics[:2]) for name in array.dtype.names]
-    return [learners.q[:, : rows * problem.actions.count], learners.stream, worlds.states, worlds.streams, *records]
+    return [
+        np.asarray(learners.q)[:, : rows * problem.actions.count],
+        learners.stream,
+        worlds.states,
+        worlds.streams,
+        *records,
+    ]
 
 
 def assert_same(first, second):
@@ -43,13 +49,14 @@ def assert_same(first, second):
     ("world", "method", "settings"),
     [
         (random_table(), "worst-unhappiness", {}),
+        (random_table(actions=4), "worst-unhappiness", {"explorer": th.EpsilonGreedy(0.1, initial=3)}),
         (random_table(), "negotiated", {"bootstrap": "shared", "explorer": th.Softmax(0.5)}),
         (MASKED, "w-learning", {}),
         (corridor(noise=10**9), "collective", {}),
         (corridor(hidden=3000), "monolithic", {}),
         ("house-robot", "hierarchical", {}),
     ],
-    ids=["table", "shared", "masked", "growing", "large state", "house"],
+    ids=["table", "in pairs", "shared", "masked", "growing", "large state", "house"],
 )
 def test_runs_equal_those_on_the_cpu(world, method, settings):
     assert_same(arrays_after(world, method, "cuda", **settings), arrays_after(world, method, "general", **settings))
@@ -97,8 +104,9 @@ def test_compare_and_tune_equal_those_on_the_cpu():
     ids=["epsilon", "ucb", "gradient", "thompson"],
 )
 def test_the_testbed_equals_that_on_the_cpu(explorer, options, monkeypatch):
-    monkeypatch.setattr(testbed_gpu, "_MOST_THREADS", 4)  # three batches, the last not full
-    on_gpu, on_cpu = (th.testbed(explorer, runs=10, steps=30, seed=3, device=d, **options) for d in ("cuda", "cpu"))
+    monkeypatch.setattr(testbed_gpu, "_MOST_THREADS", 4 * gpu.WARP)
+    runs = 10 * gpu.WARP - 1  # three batches; neither the last nor its last warp is full
+    on_gpu, on_cpu = (th.testbed(explorer, runs=runs, steps=30, seed=3, device=d, **options) for d in ("cuda", "cpu"))
     assert_same(on_gpu.columns().values(), on_cpu.columns().values())
     assert on_gpu.summary == pytest.approx(on_cpu.summary)
 

@@ -66,11 +66,13 @@ def ptx_of(monkeypatch):
     monkeypatch.setattr(cuda, "is_available", lambda: True)
     monkeypatch.setattr(cuda, "to_device", np.array)
     monkeypatch.setattr(cuda, "device_array", np.empty)
+    monkeypatch.setattr(gpu.OnCard, "repeating", lambda table, runs: np.array([table] * runs))
     monkeypatch.setattr(gpu, "free_bytes", lambda: 1e9)
 
     def launch(kernel, threads, *arguments):
         signature = tuple(map(kernel.typeof_pyval, arguments))
-        raise Compiled(cuda.compile_ptx(kernel.py_func, signature, cc=(9, 0), abi="numba")[0])
+        with gpu.globals_in_main_memory():
+            raise Compiled(cuda.compile_ptx(kernel.py_func, signature, cc=(9, 0), abi="numba")[0])
 
     def ptx_of(job):
         with pytest.raises(Compiled) as raised:
@@ -89,10 +91,10 @@ def test_lives_compile_for_an_h100(ptx_of):
 
 
 def test_the_testbed_compiles_for_an_h100(ptx_of):
-    from townhall.bandits.testbed_gpu import _over_threads
+    from townhall.bandits.testbed_gpu import _over_warps
 
-    ptx_of(lambda: th.testbed(th.EpsilonGreedy(0.1), runs=10, device="cuda"))
-    ptx_of(lambda: _over_threads(np.zeros((2, 2, 2))))
+    assert "ld.const" not in ptx_of(lambda: th.testbed(th.EpsilonGreedy(0.1), runs=10, device="cuda"))
+    ptx_of(lambda: _over_warps(np.zeros((2, 2, 2))))
 
 
 def test_a_rule_that_only_a_cpu_can_run_is_explained(ptx_of):

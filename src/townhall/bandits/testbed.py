@@ -1,6 +1,7 @@
 """The testbed: many independent runs of an explorer on simulated arms."""
 
 import dataclasses
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -27,6 +28,8 @@ REWARDS = ("gaussian", "bernoulli")
 CLASSIC = (EpsilonGreedy(0.0), EpsilonGreedy(0.01), EpsilonGreedy(0.1))
 MOST_STEPS = 10_000_000
 _SWEPT_PROBLEM = ("arms", "noise", "drift", "step_size")
+# Where a step works on every arm, it is one long chain of waits, which other runs can fill. Many arms need no help.
+_TOGETHER, _FEW_ARMS = 8, 32
 Block = tuple[np.ndarray, np.ndarray]
 
 
@@ -82,20 +85,21 @@ def testbed(
     )
     head, settings = np.zeros(HEAD), tuple(map(float, explorer.settings(steps)))
     configure(head, explorer, step_size, steps)
+    plain = drift == 0 and step_size == "sample-average" and not any(settings[2:])
     if device == "cuda":
         from .testbed_gpu import play_on_gpu
 
-        played = play_on_gpu(rules, problem, settings, head, given, arms, runs, progress)
+        played = play_on_gpu(rules, plain, problem, settings, head, given, arms, runs, progress)
         return Curves(label(explorer), seed, runs, problem.centre, *played)
-    plain = drift == 0 and step_size == "sample-average" and not any(settings[2:])
-    play = loop.block_kernel(rules, plain)
     scans_arms = drift > 0 or explorer.explore is not epsilon_greedy
+    together = _TOGETHER if scans_arms and arms <= _FEW_ARMS else 1
+    play = loop.block_kernel(rules, plain, together)
     size = _block_size(runs, arms + steps * (1 + scans_arms * arms // 4))
 
     def play_block(first: int) -> Block:
         block = np.zeros((steps, loop.COLUMNS)), np.zeros((loop.TOTALS, 2))
-        space = _apart(arms), _apart(ROWS * arms).reshape(ROWS, arms), head
-        play(problem, settings, first, min(first + size, runs), given, np.empty(0, bool), *space, *block)
+        space = _apart(together, arms), _apart(together, ROWS, arms)
+        play(problem, settings, head, given, first, min(first + size, runs), *space, *block)
         return block
 
     blocks = _in_order(play_block, range(0, runs, size), workers)
@@ -158,9 +162,9 @@ def _block_size(runs: int, work_per_run: int) -> int:
     return max(min(250_000 // work_per_run, eighth), 40_000 // work_per_run, min(eighth, 4))
 
 
-def _apart(size: int) -> np.ndarray:
+def _apart(*shape: int) -> np.ndarray:
     """Zeros that share no cache line with another thread's."""
-    return np.zeros(size + 32)[16:-16]
+    return np.zeros(math.prod(shape) + 32)[16:-16].reshape(shape)
 
 
 def _in_order(work: Callable[[int], Block], starts: range, workers: int) -> Iterator[Block]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...jit.compiling import compiled
 from ...rules.streams import draw_bits, uniform
+from .estimates import smaller
 
 # Marsaglia and Tsang's ziggurat: 1024 layers of equal area cover the bell, the lowest with the tail.
 _TAIL = 4.038849846109505
@@ -44,14 +45,18 @@ def normal(stream: np.ndarray) -> float:
 
 @compiled
 def gamma(stream: np.ndarray, shape: float) -> float:
-    """A gamma-distributed number, for a shape of at least 1, by Marsaglia and Tsang's squeeze."""
+    """A gamma-distributed number, for a shape of at least 1, by Marsaglia and Tsang's method (2000).
+
+    The log of the chance to accept is at least −x⁴ / (108 centre min(root, 1)), by the remainder of log(root)'s series.
+    That squeeze tightens as the shape grows, which the paper's does not, so the logarithms are seldom needed.
+    """
     centre = shape - 1 / 3
     slope = 1 / math.sqrt(9 * centre)
     while True:
         deviate = normal(stream)
         root = 1 + slope * deviate
         cube, square, test = root * root * root, deviate * deviate, 1 - uniform(stream)
-        if root > 0 and (
-            test < 1 - 0.0331 * square * square or math.log(test) < square / 2 + centre * (1 - cube + math.log(cube))
+        if (1 - test) * 108 * centre * smaller(root, 1.0) > square * square or (
+            root > 0 and math.log(test) < square / 2 + centre * (1 - cube + math.log(cube))
         ):
             return centre * cube

@@ -59,6 +59,19 @@ def count_pull(table: np.ndarray, head: np.ndarray, arm: int) -> float:
 
 
 @compiled
+def record_value(table: np.ndarray, head: np.ndarray, arm: int, reward: float) -> None:
+    """Take a reward into its arm's VALUE and COUNT only."""
+    table[VALUE, arm] += count_pull(table, head, arm) * (reward - table[VALUE, arm])
+
+
+@compiled
+def record_mean(table: np.ndarray, head: np.ndarray, arm: int, reward: float) -> None:
+    """Take a reward into the MEAN and TOTAL over all arms only."""
+    head[TOTAL] += 1
+    head[MEAN] += 1 / head[TOTAL] * (reward - head[MEAN])
+
+
+@compiled
 def age_others(table: np.ndarray, head: np.ndarray, arm: int) -> float:
     """Grow less sure of the idle arms, and return the Kalman gain P / (P + 1) for `arm`, where P is INVERSE_SIZE.
 
@@ -94,9 +107,9 @@ def record(table: np.ndarray, head: np.ndarray, arm: int, reward: float) -> None
     table[MOST, arm] = reward if first else larger(reward, table[MOST, arm])
 
     first = head[TOTAL] == 0
-    head[TOTAL] += 1
-    step, error = 1 / head[TOTAL], reward - head[MEAN]
-    head[MEAN] += step * error
+    error = reward - head[MEAN]
+    record_mean(table, head, arm, reward)
+    step = 1 / head[TOTAL]
     head[POOLED_VARIANCE] = (1 - step) * (head[POOLED_VARIANCE] + step * error * error)
     head[LOWEST] = reward if first else smaller(reward, head[LOWEST])
     head[HIGHEST] = reward if first else larger(reward, head[HIGHEST])

@@ -10,7 +10,7 @@ from ...jit.compiling import compiled
 from ...rules.explorers import Settings, allowed
 from ...rules.streams import uniform
 from ...rules.ties import larger, pick_equal
-from .estimates import MINIMUM, SCORE, SHARE, smaller
+from .estimates import MINIMUM, SCORE, SHARE, record_value, smaller
 
 
 @compiled
@@ -27,8 +27,8 @@ class BanditRules(NamedTuple):
     """(table, head, legal, step, settings, stream): write each arm's chance under `act` to the SHARE row."""
     adapt: Callable[..., None] = no_adapting
     """(table, head, arm, reward, settings): called after each reward has been recorded."""
-    values_only: bool = True
-    """Whether VALUE and COUNT are all that the rules read of what `record` keeps."""
+    record: Callable[..., None] = record_value
+    """(table, head, arm, reward): keep as much of what `estimates.record` does as the rules read. For the testbed."""
 
 
 @compiled

@@ -9,7 +9,7 @@ from ...errors import number
 from ...jit.compiling import compiled
 from ...rules.explorers import Explorer, Settings, scheduled
 from ...rules.ties import larger
-from .estimates import CACHED, FRESH, MEAN, PREFERENCE, REFERENCE, SCORE, SHARE, TEMPERATURE, VALUE
+from .estimates import CACHED, FRESH, MEAN, PREFERENCE, REFERENCE, SCORE, SHARE, TEMPERATURE, VALUE, record_mean
 from .rules import BanditRules, draw_from, normalise, score_legal, top_of, total_of
 
 
@@ -114,7 +114,7 @@ class GradientBandit(Explorer):
     rate: float = 0.1
     baseline: bool = True
     explore = None  # type: ignore[assignment]
-    bandit_rules = BanditRules(gradient_act, gradient_shares, gradient_adapt, values_only=False)
+    bandit_rules = BanditRules(gradient_act, gradient_shares, gradient_adapt, record_mean)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -36,6 +36,7 @@ from .estimates import (
     VALUE,
     WIDTH,
     movement,
+    record,
     smaller,
     take_snapshot,
 )
@@ -162,7 +163,7 @@ class Thompson(Explorer):
     noise: float | None = None
     explore = None  # type: ignore[assignment]
     bandit_rules = BanditRules(
-        gaussian_act, shares_by_integral(gaussian_beliefs, gaussian_density, GAUSSIAN_TAIL), values_only=False
+        gaussian_act, shares_by_integral(gaussian_beliefs, gaussian_density, GAUSSIAN_TAIL), record=record
     )
 
     def __post_init__(self) -> None:
@@ -184,7 +185,7 @@ class BetaThompson(Explorer):
     successes: float = 1.0
     failures: float = 1.0
     explore = None  # type: ignore[assignment]
-    bandit_rules = BanditRules(beta_act, shares_by_integral(beta_beliefs, beta_density, BETA_TAIL), values_only=False)
+    bandit_rules = BanditRules(beta_act, shares_by_integral(beta_beliefs, beta_density, BETA_TAIL), record=record)
 
     def __post_init__(self) -> None:
         super().__post_init__()
