@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from ..core.learner import Learner
-from ..core.policy import CompiledPolicy
+from ..core.policy import CompiledPolicy, Policy
 from ..core.scoring import Evaluation
 from ..core.settings import Settings
 from ..core.spec import Spec
 from ..core.statistics import count_episode, horizon_of
 from ..core.transitions import Transitions
+from ..core.turns import Turn, turn_lengths
 from .archive import Archive
 
 LEARNER = -1  # in place of a candidate's number
@@ -19,6 +20,7 @@ _NOT_ASKED, _COMPILED = -1, -2  # in place of the action that the candidate chos
 _NEARLY_OVER, _OVER = 0.05, 1e-4  # discounts at which an episode that will not end may be counted, and is given up
 _SHORTEST_WAIT, _LONGEST_WAIT = 100, 10_000  # steps, for an episode's end
 _WAIT_SHARE = 0.05  # of the budget
+_STALE = 0.02  # of the budget, for exploring without an update: less than the trials between two rounds take
 _KEPT = "steps", "episodic", "episode_start", "longest", "actor", "payer", "turn", "turn_start", "turn_ends", "counting"
 
 
@@ -41,16 +43,53 @@ class Trials(Learner):
         self._chosen, self._due, self._fresh_turn = _NOT_ASKED, 0, False
         self._last: Transitions | None = None  # that was counted
         self._advised: Any = None  # by the baseline, for this step
+        self._explorer: Evaluation | None = None  # in place of the learner, in a turn that was handed out
+        self._stale_at = 0.0
 
     def explore(self, observation: np.ndarray, legal: np.ndarray | None) -> Any:
         if self._trial is None:
-            return self.learner.explore(observation, legal)
+            return (self._explorer or self.learner).explore(observation, legal)
         self._chosen = self._trial.explore(observation, legal)
         return self._chosen
 
     def ask_baseline(self, observation: Any, legal: np.ndarray | None) -> Any:
-        self._chosen = self._advised = self.spec.ask_baseline(observation, legal)
+        self.advised(self.spec.ask_baseline(observation, legal))
         return self._chosen
+
+    def advised(self, action: Any) -> None:
+        self._chosen = self._advised = action
+
+    def exploring_policy(self) -> Policy | None:
+        return self.learner.exploring_policy()
+
+    def hand_out(self, count: int, episode: float) -> list[Turn]:
+        """About `count` turns that use up the quotas, if an episode usually takes so many steps.
+
+        The learner explores in them by what it knows now, so it gets only a little of the budget at a time.
+        """
+        if not (self.episodic and self.exploring_policy()):
+            return []
+        self.next_turn()
+        explorer, stale = self.exploring_policy(), _STALE * (self.settings.steps or 0)
+        if not explorer or (LEARNER in self.quotas and stale < 2 * episode):
+            return []
+        due = {payer: min(steps, stale) if payer == LEARNER else steps for payer, steps in self.quotas.items()}
+        self._stale_at, length = self.steps + stale, sum(due.values()) / count
+        return [
+            Turn(explorer if payer == LEARNER else self.archive.policy(payer), steps, self._patience(), payer)
+            for payer in due
+            for steps in turn_lengths(due[payer], length, episode)
+        ]
+
+    def take_up(self, turn: Turn) -> bool:
+        """Not if earlier turns have taken longer, and used up its steps."""
+        if turn.payer not in self.quotas or (turn.payer == LEARNER and self.steps >= self._stale_at):
+            return False
+        self.actor = self.payer = turn.payer
+        self.counting, self.turn_ends = turn.payer != LEARNER, self.steps + turn.steps
+        self._begin_turn()
+        self._due, self._explorer = self.turn_ends + turn.patience, None if self._trial else Evaluation(turn.policy)
+        return True
 
     def compiled(self, age: int = 0) -> CompiledPolicy | None:
         own = self.learner.compiled(age)
@@ -73,6 +112,8 @@ class Trials(Learner):
 
     def end_episode(self) -> None:
         self.learner.end_episode()
+        if self._explorer:
+            self._explorer.end_episode()
         if self.steps == self.episode_start:
             return
         if self._trial:
@@ -122,10 +163,7 @@ class Trials(Learner):
             self.steps,
             self.steps + (1 if midway else max(int(min(self.quotas[self.payer], self.turn)), 1)),
         )
-        self._resume()
-        if self._trial:
-            self._trial.statistics.drop_episode()
-            self._trial.age = self.steps - self.episode_start
+        self._begin_turn()
 
     def state(self) -> dict[str, Any]:
         quotas = [[actor, steps] for actor, steps in self.quotas.items()]
@@ -136,6 +174,13 @@ class Trials(Learner):
         self.quotas = dict(state["quotas"])
         self.archive.restore(state["archive"])
         self._resume()
+
+    def _begin_turn(self) -> None:
+        self._explorer = None
+        self._resume()
+        if self._trial:
+            self._trial.statistics.drop_episode()
+            self._trial.age = self.steps - self.episode_start
 
     def _resume(self) -> None:
         self._trial = None if self.actor == LEARNER else self.archive.candidates[self.actor]

@@ -80,6 +80,10 @@ class Learner(Rebinds):
         """`explore` as a rule, if it is one, so that a compiled world needs no Python between updates."""
         return None
 
+    def exploring_policy(self) -> Policy | None:
+        """`explore` as it is now, if that can do without updates for some episodes. Many are then played at once."""
+        return None
+
     def state(self) -> dict[str, Any]:
         """All that `restore` needs, as plain data and arrays. By default, its attributes that are arrays or numbers."""
         return {name: part for name, part in self.__getstate__().items() if isinstance(part, np.ndarray | int | float)}

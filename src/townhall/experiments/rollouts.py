@@ -133,7 +133,8 @@ class LearnerRollout:
     def _start(self, learner: Any) -> None:
         assert self.settings.seed is not None
         rewards, stream = reward_reader(self.problem.goals, self.settings), (self.settings.seed, self.run, WORLD_STREAM)
-        self.inner = rollout_of(self.problem, learner.spec, learner, rewards, stream)
+        in_turns = self.settings.method == "compromise"
+        self.inner = rollout_of(self.problem, learner.spec, learner, rewards, stream, in_turns=in_turns)
         self.inner.counter = self.counter
 
 

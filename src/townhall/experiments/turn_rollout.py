@@ -108,7 +108,12 @@ class TurnRollout(GymnasiumRollout):
             watch(self.steps - began)
 
     def _reset(self, done: int) -> tuple[Any, Any]:
-        return self.env.reset(seed=self._seeds.after(done - self._began)) if self._turn else super()._reset(done)
+        if self._turn:
+            return self.env.reset(seed=self._seeds.after(done - self._began))
+        started = super()._reset(done)
+        if self.actor.exploring_policy():  # it may have turns as soon as this episode is over
+            self.reseed_at = done + 1
+        return started
 
     def _cut_short(self) -> int:
         before = self.cut

@@ -9,6 +9,7 @@ import numpy as np
 from ..core.grid import SCALE, fitted_grid
 from ..core.layout import FEW_STATES
 from ..core.learner import Learner
+from ..core.mixture import Constant
 from ..core.policy import Policy
 from ..core.settings import Settings
 from ..core.spec import Spec
@@ -58,6 +59,10 @@ class WarmUp(Learner):
         options = range(self.spec.actions.count) if legal is None else np.flatnonzero(legal)
         with np.errstate(over="ignore"):  # the stream wraps around
             return int(options[below(self.stream, len(options))])
+
+    def exploring_policy(self) -> Policy | None:
+        """Only where a network is likely to follow, so that tables learn the same however their world is given."""
+        return Constant(self.spec, {"action": -1}) if any(each.real for each in self.spec.layout.features) else None
 
     def update(self, transitions: Transitions) -> None:
         self.kept.append(transitions.copy())

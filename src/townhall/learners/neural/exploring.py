@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...core.actions import Actions
+from ...core.actions import Actions, ContinuousActions
+from ...core.policy import Policy
+from .imitation import draw_trusts, with_trust
+from .policy import NetworkPolicy
 from .value_scale import ValueScale
 
 _ALONE, _ASKED_FOR = 0.3, 0.5  # of the weights: one goal's own, and near a request. The rest are spread evenly.
@@ -20,11 +23,17 @@ _LEAST_NOISE, _MORE_NOISE = 0.1, 0.4  # on a continuous action, in half-ranges: 
 
 
 def draw_shares(
-    random: np.random.Generator, count: int, weights: np.ndarray, scale: ValueScale, curious: float
+    random: np.random.Generator,
+    count: int,
+    weights: np.ndarray,
+    scale: ValueScale,
+    curious: float,
+    imitates: bool = False,
 ) -> np.ndarray:
     """`[count, goal and curiosity]`, around the requested `weights[request, goal]`, if there are any.
 
     A `curious` share of them heeds curiosity too. So do all that are for goals whose reward has yet to be found.
+    A network that `imitates` gets its trust as well.
     """
     requests = scale.shares(weights if len(weights) else 1 / scale.divisor[None])
     goals, kind = requests.shape[1], random.random(count)
@@ -35,7 +44,8 @@ def draw_shares(
     shares = scale.shares(shares / scale.divisor)
     curiosity = (random.random((count, 1)) < curious) * random.random((count, 1))
     curiosity[~shares.any(axis=1)] = 1
-    return np.hstack([(1 - curiosity) * shares, curiosity]).astype(np.float32)
+    shares = np.hstack([(1 - curiosity) * shares, curiosity]).astype(np.float32)
+    return with_trust(shares, draw_trusts(random, count)) if imitates else shares
 
 
 @dataclass(eq=False)
@@ -74,5 +84,29 @@ class ExploringTurn:
             return None
         return self.held
 
-    def noise(self, size: int, random: np.random.Generator) -> np.ndarray:
-        return random.normal(0, _LEAST_NOISE + _MORE_NOISE * self.epsilon, size)
+    def follow(
+        self, policy: NetworkPolicy, seen: np.ndarray, legal: Any, random: np.random.Generator, stream: np.ndarray
+    ) -> Any:
+        """The best action, with noise if it is continuous."""
+        if not isinstance(actions := policy.spec.actions, ContinuousActions):
+            return policy.choose(seen, legal, 0, stream)
+        best = policy.unit_action(seen).clip(-1, 1)
+        return actions.from_unit(best + random.normal(0, _LEAST_NOISE + _MORE_NOISE * self.epsilon, len(best)))
+
+
+class ExploringPolicy(Policy):
+    """Explores as the learner does, by a "network" that stays as it is. "draw" is `draw_shares`, for any `random`."""
+
+    turn: ExploringTurn
+
+    def reseed(self, seed: int, run: int, *purpose: int) -> None:
+        super().reseed(seed, run, *purpose)
+        self.random = np.random.default_rng(self.stream)
+
+    def choose(self, observation: np.ndarray, legal: np.ndarray | None, age: int, stream: np.ndarray) -> Any:
+        if not age or self.turn.over:
+            (shares,) = self.parameters["draw"](self.random, 1)
+            self.turn = ExploringTurn.drawn(self.random, shares, self.parameters["epsilon"])
+            self.acting = NetworkPolicy(self.spec, {**self.parameters["network"], "shares": shares})
+        action = self.turn.stray(self.spec.actions, observation, legal, self.random)
+        return self.turn.follow(self.acting, observation, legal, self.random, stream) if action is None else action

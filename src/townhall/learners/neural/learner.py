@@ -1,13 +1,13 @@
 """The neural learner: it explores under one weighting after another, and learns for all of them from every step."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...core.actions import ContinuousActions
 from ...core.learner import Focus, Learner
 from ...core.mixture import Constant
 from ...core.policy import Policy
@@ -15,8 +15,8 @@ from ...core.settings import Settings
 from ...core.spec import Spec
 from ...core.transitions import Transitions
 from .batches import BATCH
-from .exploring import ExploringTurn, draw_shares
-from .imitation import TRUSTS, draw_trusts, with_trust
+from .exploring import ExploringPolicy, ExploringTurn, draw_shares
+from .imitation import TRUSTS, with_trust
 from .policy import NetworkPolicy
 from .schedule import Pace, pace_at
 from .value_scale import gammas_of
@@ -54,15 +54,18 @@ class NeuralLearner(Learner):
             return actions.at_random(legal, random.random)
         if turn is None or turn.over:
             pace, self._acting = self._pace(), None
-            (shares,) = self._draw_shares(1, pace)
+            (shares,) = self._drawing(pace)(random, 1)
             turn = self.turn = ExploringTurn.drawn(random, shares, pace.epsilon)
         if (action := turn.stray(actions, observation, legal, random)) is not None:
             return action
         policy = self._acting = self._acting or self.fitting.policy(turn.shares, "online")
-        if not isinstance(actions, ContinuousActions):
-            return policy.choose(observation, legal, 0, self.stream)
-        best = policy.unit_action(observation).clip(-1, 1)
-        return actions.from_unit(best + turn.noise(len(best), random))
+        return turn.follow(policy, observation, legal, random, self.stream)
+
+    def exploring_policy(self) -> Policy:
+        if self.fitting is None:
+            return Constant(self.spec, {"action": -1})
+        pace, network = self._pace(), self.fitting.policy(np.zeros(0), "online").parameters
+        return ExploringPolicy(self.spec, {"network": network, "draw": self._drawing(pace), "epsilon": pace.epsilon})
 
     def update(self, transitions: Transitions, demonstrated: bool = False) -> None:
         self.waiting.append(transitions.copy())
@@ -137,14 +140,15 @@ class NeuralLearner(Learner):
         self.waiting, self.demonstrated, self._acting = [], [], None
         stride = fitting.updates / pace.updates  # steps that pay for one call
         while self.trained_at + stride <= self.steps:
-            fitting.train(self._draw_shares(fitting.updates * BATCH, pace), pace, random, self.settings.device)
+            fitting.train(self._drawing(pace)(random, fitting.updates * BATCH), pace, random, self.settings.device)
             self.trained_at += stride
         self.due = self.trained_at + stride
 
-    def _draw_shares(self, count: int, pace: Pace) -> np.ndarray:
+    def _drawing(self, pace: Pace) -> Callable[[np.random.Generator, int], np.ndarray]:
         assert self.fitting
-        shares = draw_shares(self.random, count, self.requests, self.fitting.scale, pace.curious)
-        return with_trust(shares, draw_trusts(self.random, count)) if self.imitates else shares
+        return partial(
+            draw_shares, weights=self.requests, scale=self.fitting.scale, curious=pace.curious, imitates=self.imitates
+        )
 
     def _pace(self) -> Pace:
         longest = max(self.longest, self.steps - self.episode_start)
