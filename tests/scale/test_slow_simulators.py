@@ -79,6 +79,10 @@ def outcome(run):
     return np.r_[run.returns, run.findings.achieved, run.findings.best, run.comparison["random"].returns.mean].tolist()
 
 
+def curve(run):
+    return [point.per_step.tolist() for point in run.result.runs[0].curve]
+
+
 @pytest.fixture
 def eager(monkeypatch):
     """Every simulator counts as slow, and the first worker is waited for."""
@@ -103,9 +107,16 @@ def test_workers_play_most_episodes_and_change_nothing(learner, eager, tmp_path)
     alone = th.train(Logged(tmp_path), **options)
     shared = th.train(functools.partial(Logged, tmp_path), workers=2, progress=shares.append, **options)
     assert outcome(shared) == outcome(alone)
-    assert np.array_equal(shared.result.curve.mean, alone.result.curve.mean, equal_nan=True)
+    assert curve(shared) == curve(alone) and len(curve(alone)) == 20
     assert shares == sorted(shares) and shares[-1] == 1
     assert sum(map(len, others(tmp_path))) > 250 and all(log[-1] == "close" for log in others(tmp_path))
+
+
+def test_scoring_keeps_in_proportion_to_a_small_budget_and_counts_in_the_progress(tmp_path):
+    env, progress = Logged(tmp_path), []
+    th.train(env, learner=Leaning, steps=8000, seed=0, progress=lambda share: progress.append((share, env.steps)))
+    assert 20_000 < env.steps < 24_000  # learning, a quarter for the result and for each goal, and as many for chance
+    assert all(share == pytest.approx(steps / env.steps, abs=0.03) for share, steps in progress)
 
 
 def test_a_fast_simulator_starts_no_worker(tmp_path):
@@ -126,7 +137,7 @@ def test_a_simulator_that_its_seed_does_not_decide_stays_in_one_process(eager, t
 
 def test_an_error_in_a_worker_shows_with_its_traceback(eager, tmp_path):
     def fragile(env, action):
-        if env.np_random.random() < 1e-3:
+        if env.state[0] > 0.99 and env.age < 11:
             raise RuntimeError("the simulator fell over")
         return drifting_point(env, action)
 

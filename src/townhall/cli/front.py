@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..core.settings import BUDGET, DEVICE, GOALS, LEARNING, WORLD
+from ..core.settings import BUDGET, CORES, DEVICE, GOALS, LEARNING, WORLD
 from ..errors import InputError
 from .options import Csv, Json, Overwrite, by_goal, goal_numbers
 from .output import check_writable, print_json, progress_bar, say
@@ -13,7 +13,7 @@ from .reporting import Report, write_report
 from .world_options import World, with_options
 
 
-@with_options(WORLD, GOALS, BUDGET, LEARNING, DEVICE)
+@with_options(WORLD, GOALS, BUDGET, LEARNING, DEVICE, CORES)
 def front(
     context: typer.Context,
     world: World,

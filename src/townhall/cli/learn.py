@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..core.settings import BUDGET, DEVICE, GOALS, KEEPING, LEARNING, MACHINES, SCORING, TABLES, WORLD
+from ..core.settings import BUDGET, CORES, DEVICE, GOALS, KEEPING, LEARNING, MACHINES, SCORING, TABLES, WORLD
 from .options import Csv, Json, Overwrite, items
 from .output import check_writable, print_json, progress_bar, say
 from .reporting import Report, write_report
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..experiments.results import Comparison, Run
 
 
-@with_options(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, MACHINES)
+@with_options(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, CORES, MACHINES)
 def compare(
     context: typer.Context,
     world: World,
@@ -46,7 +46,7 @@ def compare(
     write_report(comparison, report, context)
 
 
-@with_options(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE)
+@with_options(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, CORES)
 def train(
     context: typer.Context,
     world: World,
@@ -75,7 +75,7 @@ def train(
     write_report(run, report, context)
 
 
-@with_options(WORLD, GOALS, BUDGET, SCORING)
+@with_options(WORLD, GOALS, BUDGET, SCORING, CORES)
 def evaluate(
     context: typer.Context,
     policy: Annotated[str, typer.Argument(help="A file from train --save, or file.py:function for a rule of yours.")],

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..core.settings import BUDGET, DEVICE, GOALS, KEEPING, LEARNING, MACHINES, SCORING, TABLES, WORLD
+from ..core.settings import BUDGET, CORES, DEVICE, GOALS, KEEPING, LEARNING, MACHINES, SCORING, TABLES, WORLD
 from .options import Csv, Json, Overwrite
 from .output import check_writable, print_json, progress_bar, say
 from .reporting import Report, write_report
@@ -37,7 +37,7 @@ def tuned_by_default(world: str, methods: list[str], options: dict[str, Any]) ->
     return [method for method in _TUNED_IN_THE_HOUSE if method in chosen or ALL in chosen]
 
 
-@with_options(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, MACHINES)
+@with_options(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, CORES, MACHINES)
 def tune(
     context: typer.Context,
     world: World,

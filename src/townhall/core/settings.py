@@ -22,7 +22,7 @@ BASELINE = "baseline"  # as a floor, and as a row of the results
 _W_AFTER = 5_000  # steps, in a run of no set length
 
 # A function or a command takes whole groups of options.
-WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, MACHINES, PROGRESS = range(10)
+WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, CORES, MACHINES, PROGRESS = range(11)
 
 
 def option(group: int, help: str, default: Any = None) -> Any:
@@ -76,7 +76,8 @@ class Settings:
         DEVICE, "cpu, or cuda for an NVIDIA GPU, which trains networks and runs compiled worlds.", "cpu"
     )
 
-    workers: int | None = option(MACHINES, "Cores to use; all by default. Results do not depend on it.")
+    workers: int | None = option(CORES, "Cores to use; all by default. Results do not depend on it.")
+
     cluster: Any = option(MACHINES, "A Dask scheduler's address to run on or, in Python, a client or any Executor.")
     executor: Any = option(MACHINES, "Another name for cluster.")
 
@@ -121,7 +122,7 @@ class Settings:
             explorer=explorer,
             step_size=step_size,
             w_after=w_after,
-            **{field.name: field.default for field in fields_in(MACHINES, PROGRESS)},  # type: ignore[arg-type]
+            **{field.name: field.default for field in fields_in(CORES, MACHINES, PROGRESS)},  # type: ignore[arg-type]
         )
 
     def preferences(self, goals: Sequence["Goal"]) -> "Preferences":

@@ -10,6 +10,7 @@ from ..core.baseline import Baseline
 from ..core.policy import Policy
 from ..core.settings import (
     BUDGET,
+    CORES,
     DEVICE,
     GOALS,
     KEEPING,
@@ -43,7 +44,7 @@ _FEW_METHODS = 3  # each of which can be given the steps of a run by itself
 
 
 @recorded
-@takes(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, PROGRESS)
+@takes(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, CORES, PROGRESS)
 def train(world: Any, method: str | Arbiter = "compromise", **options: Any) -> Run:
     """Learn a policy for `world`, and score it on fresh episodes.
 
@@ -70,7 +71,7 @@ def train(world: Any, method: str | Arbiter = "compromise", **options: Any) -> R
 
 
 @recorded
-@takes(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, MACHINES, PROGRESS)
+@takes(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, CORES, MACHINES, PROGRESS)
 def compare(
     world: Any,
     methods: Sequence[str | Arbiter] | None = None,
@@ -110,7 +111,7 @@ def compare(
 
 
 @recorded
-@takes(WORLD, GOALS, BUDGET, SCORING, PROGRESS)
+@takes(WORLD, GOALS, BUDGET, SCORING, CORES, PROGRESS)
 def evaluate(policy: Policy | str | PathLike[str] | Callable[[Any], Any], world: Any, **options: Any) -> Run:
     """Score a policy, its file, or a function from an observation to an action, on fresh episodes of `world`.
 

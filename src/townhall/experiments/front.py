@@ -13,7 +13,7 @@ from ..agent.saving import labelled
 from ..core.findings import Findings
 from ..core.policy import Policy
 from ..core.progress import Watch
-from ..core.settings import BUDGET, DEVICE, GOALS, LEARNING, PROGRESS, WORLD, Settings, given_figures, takes
+from ..core.settings import BUDGET, CORES, DEVICE, GOALS, LEARNING, PROGRESS, WORLD, Settings, given_figures, takes
 from ..core.showing import Shown, recorded
 from ..errors import InputError
 from ..io.tables.text import table_text
@@ -156,7 +156,7 @@ class Front(Shown):
 
 
 @recorded
-@takes(WORLD, GOALS, BUDGET, LEARNING, DEVICE, PROGRESS)
+@takes(WORLD, GOALS, BUDGET, LEARNING, DEVICE, CORES, PROGRESS)
 def front(world: Any, *, reference: Any = None, **options: Any) -> Front:
     """The Pareto front of `world`: the plain policies that no other beats on every goal.
 

@@ -95,6 +95,10 @@ class Problem:
         return LIFE if self.compiled and not self.table and self.compiled.has_layouts else 0
 
     @property
+    def states_are_real(self) -> bool:
+        return isinstance(self.world, Environment) and count_states(self.world.observation_space) == np.inf
+
+    @property
     def names(self) -> tuple[str, ...]:
         return tuple(goal.name for goal in self.goals)
 

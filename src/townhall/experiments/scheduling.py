@@ -9,11 +9,12 @@ from typing import Any, TypeVar
 
 from ..core.progress import Watch
 from ..core.settings import Settings
-from ..errors import InputError, whole
+from ..errors import InputError
 from ..jit.gpu import check_device
 from ..learners.keys import dense_states
 from ..learners.tabular.methods import method_of
 from .checkpoints import Resumable
+from .executors.processes import cores_for, map_on_processes
 from .executors.tasks import Task
 from .executors.threads import map_on_threads
 from .folders import Folder
@@ -25,7 +26,6 @@ from .runner import run_job
 Progress = Callable[[float], None]  # told the share that is done
 Result = TypeVar("Result")
 
-MOST_WORKERS = 4096
 _BATCH_BYTES, _BATCH_STEPS = 32e6, 5e6  # a batch stays near the cache, and is short enough for workers to end together
 GPU_BATCH_BYTES = 4e9  # on the host; `run_on_gpu` cuts a batch further if the card is smaller
 _CELL_BYTES, _MOST_ROWS = 16, 1e6  # a value and its visits; and a guess at the states that a large view meets
@@ -56,14 +56,12 @@ class Scheduler:
     @functools.cached_property
     def cores(self) -> int:
         """How many tasks run at once."""
-        import loky
-
-        given = None if self.workers is None else whole("workers", self.workers, 1, MOST_WORKERS)
+        local = cores_for(self.workers)
         if self.cluster is None:
-            return given or loky.cpu_count()
+            return local
         from .executors.cluster import survey
 
-        return survey(self.cluster) or given or loky.cpu_count()
+        return survey(self.cluster) or local
 
     def loop(self, problem: Problem, steps: int, runs: int, methods: int) -> str:
         """For a batch; see `BatchRollout`."""
@@ -76,17 +74,9 @@ class Scheduler:
             "specialised" if cells <= _MOST_UNROLLED and (alone or total * (10 + cells) > _VALUES_READ) else "general"
         )
 
-    def run_jobs(self, jobs: Sequence[Job]) -> list[list[RunResult]]:
-        cores = self.folder.cores if self.folder else self.cores  # resumed work must be cut as it was before
-        parts = [tasks_of(job, cores) for job in jobs]
-        results = iter(self.map(run_job, [part for job in parts for part in job]))
-        return [[result for _ in job for result in next(results)] for job in parts]
-
-    def map(self, function: Callable[[Any, Watch], Result], tasks: Sequence[Task]) -> list[Result]:
-        """`function(task, watch)` for each task, in order."""
-        if self.folder:
-            function, tasks = Resumable.run, self.folder.keep(function, tasks)
-        total, done, lock, cores = sum(task.work for task in tasks), 0, threading.Lock(), self.cores
+    def watch(self, total: int, done: int = 0) -> Watch:
+        """Tells `progress` the share of `total` steps that is done."""
+        lock = threading.Lock()
 
         def watch(steps: int) -> None:
             nonlocal done
@@ -95,6 +85,19 @@ class Scheduler:
                     done += steps
                     self.progress(min(done / total, 1))
 
+        return watch
+
+    def run_jobs(self, jobs: Sequence[Job], later: int = 0) -> list[list[RunResult]]:
+        cores = self.folder.cores if self.folder else self.cores  # resumed work must be cut as it was before
+        parts = [tasks_of(job, cores) for job in jobs]
+        results = iter(self.map(run_job, [part for job in parts for part in job], later))
+        return [[result for _ in job for result in next(results)] for job in parts]
+
+    def map(self, function: Callable[[Any, Watch], Result], tasks: Sequence[Task], later: int = 0) -> list[Result]:
+        """`function(task, watch)` for each task, in order. Progress leaves room for steps that come `later`."""
+        if self.folder:
+            function, tasks = Resumable.run, self.folder.keep(function, tasks)
+        watch, cores = self.watch(sum(task.work for task in tasks) + later), self.cores
         if self.cluster is not None:
             from .executors.cluster import map_on_cluster
 
@@ -103,8 +106,6 @@ class Scheduler:
             return map_on_threads(function, tasks, cores, self.device, watch)
         if min(cores, len(tasks)) <= 1:
             return [function(task, watch) for task in tasks]
-        from .executors.processes import map_on_processes
-
         return map_on_processes(function, tasks, cores, watch)
 
 

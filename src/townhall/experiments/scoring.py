@@ -97,23 +97,34 @@ def score_batch(
 
 
 def score_chance(
-    problem: Problem, settings: Settings, runs: Sequence[int], loop: str, episodic: bool, longest: int
+    problem: Problem,
+    settings: Settings,
+    runs: Sequence[int],
+    loop: str,
+    episodic: bool,
+    longest: int,
+    watch: Watch | None = None,
 ) -> list[Score]:
     settings = replace(settings, method="random", bootstrap="own", explorer=Settings().settled().explorer)
     if problem.compiled:
         return score_batch(problem, settings, new_batch(problem, settings, runs, blind=True), loop)
     chance = Constant(replace(problem.spec(settings, blind=True), episodic=episodic), {"action": -1})
     chance.about["longest_episode"] = longest
-    return [score_policy(problem, settings, chance, run) for run in runs]
+    return [score_policy(problem, settings, chance, run, watch) for run in runs]
 
 
 def score_baseline(
-    problem: Problem, settings: Settings, runs: Sequence[int], episodic: bool, longest: int = 0
+    problem: Problem,
+    settings: Settings,
+    runs: Sequence[int],
+    episodic: bool,
+    longest: int = 0,
+    watch: Watch | None = None,
 ) -> list[Score]:
     spec = replace(problem.spec(settings, blind=True), episodic=episodic, baseline=settings.baseline)
     baseline = Baseline(spec, {})
     baseline.about["longest_episode"] = longest
-    return [score_policy(problem, settings, baseline, run) for run in runs]
+    return [score_policy(problem, settings, baseline, run, watch) for run in runs]
 
 
 def score_hand_written(problem: Problem, settings: Settings, runs: Sequence[int]) -> list[Score]:

@@ -12,10 +12,11 @@ import numpy as np
 
 from ..agent.methods import check_method
 from ..core.policy import Policy
+from ..core.progress import Watch
 from ..core.settings import BASELINE, MOST_STEPS, Settings
 from ..errors import whole
 from ..learners.tabular.methods import method_of
-from .folders import Folder
+from .folders import Folder, is_version_1
 from .identity import identity_of, trace_of
 from .jobs import Job, RunResult
 from .measure import measure_of
@@ -30,6 +31,7 @@ Finished = TypeVar("Finished")
 MOST_SEEDS = 1_000_000
 # Scoring takes a quarter of the steps of learning: at least these, and at most ten times as many.
 _SCORING_IF_COMPILED, _SCORING_OF_MANY, _SCORING_OF_ONE = 50_000, 5_000, 20_000
+_SCORING_IF_REAL = 2_000  # such worlds are given few steps only where steps are dear
 _CHANCE_FACTOR, _MANY_SEEDS = 4, 10  # every figure is measured against chance, so few seeds give it more episodes
 _BEST_FINDERS = 3
 _LEFT_OPEN, _SUITED = "what was left to the defaults", ("steps", "eval_steps")
@@ -51,6 +53,7 @@ class Study:
         given = self.settings.eval_steps
         self.eval_steps = self.usual_eval_steps if given is None else whole("eval_steps", given, 0, MOST_STEPS)
         self.settings = replace(self.settings, eval_steps=self.eval_steps)
+        self._watch: Watch | None = None  # of the steps that follow the runs
 
     @classmethod
     @contextmanager
@@ -128,7 +131,11 @@ class Study:
                 wanted[mixed] = replace(jobs[mixed], optima=True)
             else:
                 helpers = [self._best_finder()]
-        results = self.scheduler.run_jobs([*wanted.values(), *helpers])
+        every = [*wanted.values(), *helpers]
+        # In Python, scoring chance and the baseline can take as long as all else.
+        later = self._chance_steps * len(self.runs) * (1 + bool(self.settings.baseline)) * (not self.problem.compiled)
+        results, done = self.scheduler.run_jobs(every, later), sum(job.work for job in every)
+        self._watch = self.scheduler.watch(done + later, done) if later else None
         return dict(zip(wanted, results, strict=False)), results[-1] if helpers else []
 
     def comparison(
@@ -150,30 +157,39 @@ class Study:
             episodic = any(result.episodic or (result.score and result.score.episodes) for result in every)
             if hand_written and problem.compiled and problem.compiled.controller:
                 rows["hand-written"] = [*map(RunResult, score_hand_written(problem, settings, self.runs))]
-            longer = replace(settings, eval_steps=steps * (_CHANCE_FACTOR if len(self.runs) < _MANY_SEEDS else 1))
+            longer = replace(settings, eval_steps=self._chance_steps)
             loop, longest = (
                 "cuda" if self.scheduler.device == "cuda" else "general",
                 max(result.longest for result in every),
             )
             if settings.baseline and BASELINE not in rows:
-                rows[BASELINE] = [*map(RunResult, score_baseline(problem, longer, self.runs, episodic, longest))]
-            chance = score_chance(problem, longer, self.runs, loop, episodic, longest)
+                rows[BASELINE] = [
+                    *map(RunResult, score_baseline(problem, longer, self.runs, episodic, longest, self._watch))
+                ]
+            chance = score_chance(problem, longer, self.runs, loop, episodic, longest, self._watch)
             measure = measure_of(problem, settings, [*rows.values(), others], chance, episodic)
             for name, runs in (rows | {"random": [*map(RunResult, chance)]}).items():
                 voiced = name in learned and all(
                     run.score and len(run.score.obeyed) == len(problem.goals) for run in runs
                 )
                 results[name] = MethodResult.of(name, runs, measure, settings.score is not None, voiced)
+        if self.scheduler.progress:
+            self.scheduler.progress(1.0)
         seconds, played = time.perf_counter() - self.began, any(runs[0].policy for runs in learned.values())
         return Comparison(
             problem.name, problem.names, results, measure, described, seconds, problem if played else None
         )
 
+    @property
+    def _chance_steps(self) -> int:
+        return self.eval_steps * (_CHANCE_FACTOR if len(self.runs) < _MANY_SEEDS else 1)
+
     def _eval_steps_after(self, steps: int) -> int:
         least = (
             _SCORING_IF_COMPILED if self.problem.compiled else _SCORING_OF_MANY if self.seeds > 1 else _SCORING_OF_ONE
         )
-        return max(min(steps // 4, 10 * least), least)
+        dear = self.problem.states_are_real and not is_version_1(self.settings.out)
+        return max(min(steps // 4, 10 * least), _SCORING_IF_REAL if dear else least)
 
     def _open_folder(self, given: Settings, details: Mapping[str, Any]) -> Folder:
         problem = self.problem

@@ -7,6 +7,7 @@ from typing import Any
 from ...core.intervals import Estimate
 from ...core.settings import (
     BUDGET,
+    CORES,
     DEVICE,
     GOALS,
     KEEPING,
@@ -83,7 +84,7 @@ class Tuning(Run):
 
 
 @recorded
-@takes(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, MACHINES, PROGRESS)
+@takes(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, CORES, MACHINES, PROGRESS)
 def tune(
     world: Any,
     method: str | Arbiter = "worst-unhappiness",
