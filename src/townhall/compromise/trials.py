@@ -12,7 +12,7 @@ from ..core.settings import Settings
 from ..core.spec import Spec
 from ..core.statistics import count_episode, horizon_of
 from ..core.transitions import Transitions
-from ..core.turns import Turn, turn_lengths
+from ..core.turns import PolicyTurn, turn_lengths
 from .archive import Archive
 
 LEARNER = -1  # in place of a candidate's number
@@ -62,7 +62,7 @@ class Trials(Learner):
     def exploring_policy(self) -> Policy | None:
         return self.learner.exploring_policy()
 
-    def hand_out(self, count: int, episode: float) -> list[Turn]:
+    def hand_out(self, count: int, episode: float) -> list[PolicyTurn]:
         """About `count` turns that use up the quotas, if an episode usually takes so many steps.
 
         The learner explores in them by what it knows now, so it gets only a little of the budget at a time.
@@ -76,12 +76,12 @@ class Trials(Learner):
         due = {payer: min(steps, stale) if payer == LEARNER else steps for payer, steps in self.quotas.items()}
         self._stale_at, length = self.steps + stale, sum(due.values()) / count
         return [
-            Turn(explorer if payer == LEARNER else self.archive.policy(payer), steps, self._patience(), payer)
+            PolicyTurn(explorer if payer == LEARNER else self.archive.policy(payer), steps, self._patience(), payer)
             for payer in due
             for steps in turn_lengths(due[payer], length, episode)
         ]
 
-    def take_up(self, turn: Turn) -> bool:
+    def take_up(self, turn: PolicyTurn) -> bool:
         """Not if earlier turns have taken longer, and used up its steps."""
         if turn.payer not in self.quotas or (turn.payer == LEARNER and self.steps >= self._stale_at):
             return False

@@ -8,7 +8,7 @@ from .policy import Policy
 NEVER = 2**62
 
 
-class Turn(NamedTuple):
+class PolicyTurn(NamedTuple):
     """`policy` plays for `steps` steps and on to the episode's end, which it waits `patience` steps for."""
 
     policy: Policy

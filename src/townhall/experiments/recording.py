@@ -9,7 +9,7 @@ from ..core.rewards import RewardReader
 from ..core.scoring import Evaluation
 from ..core.spec import Spec
 from ..core.transitions import Transitions
-from ..core.turns import Turn
+from ..core.turns import PolicyTurn
 from ..envs.vector import Lockstep
 from .gymnasium_rollout import world_seed
 
@@ -20,7 +20,7 @@ _STEPS_FOR_A_SEED = 50  # seeding takes as long as several of the fastest steps
 class EpisodeSeeds:
     """Those of a turn. Nearly every long episode has its own, since some worlds replay their last seed without one."""
 
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: PolicyTurn) -> None:
         self.first, self.due = world_seed(turn.stream), 0
 
     def after(self, steps: int) -> int | None:
@@ -38,7 +38,7 @@ class Readers(NamedTuple):
 
 
 class _Keeper(Evaluation):
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: PolicyTurn) -> None:
         super().__init__(turn.policy.fork(*turn.stream))
         self.kept: Recording = []
 
@@ -47,7 +47,7 @@ class _Keeper(Evaluation):
 
 
 class _Recorder:
-    def __init__(self, readers: Readers, turn: Turn) -> None:
+    def __init__(self, readers: Readers, turn: PolicyTurn) -> None:
         self.turn, self.keeper = turn, _Keeper(turn)
         self.driver = Driver(readers.spec, self.keeper, copy.copy(readers.rewards), undisturbed=True)
 
@@ -63,7 +63,7 @@ class _Recorder:
         self.driver.observe(reward, observation, terminated, truncated, info, legal=info.get("action_mask"))
 
 
-def record(env: Any, readers: Readers, turn: Turn) -> Recording:
+def record(env: Any, readers: Readers, turn: PolicyTurn) -> Recording:
     recorder, seeds = _Recorder(readers, turn), EpisodeSeeds(turn)
     while not recorder.over:
         if not recorder.keeper.age:
@@ -74,8 +74,8 @@ def record(env: Any, readers: Readers, turn: Turn) -> Recording:
 
 
 def record_in_lockstep(
-    copies: Lockstep, readers: Readers, turns: Sequence[Turn], wanted: Callable[[Turn], bool]
-) -> Iterator[tuple[Turn, Recording]]:
+    copies: Lockstep, readers: Readers, turns: Sequence[PolicyTurn], wanted: Callable[[PolicyTurn], bool]
+) -> Iterator[tuple[PolicyTurn, Recording]]:
     """The turns that are `wanted`, in order. A copy that is free at the start of an episode takes the next one."""
     playing: dict[int, _Recorder] = {}  # by copy
     recorders: dict[int, _Recorder] = {}  # by turn

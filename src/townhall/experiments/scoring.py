@@ -17,7 +17,7 @@ from ..core.scoring import Evaluation
 from ..core.settings import Settings
 from ..core.spec import Spec
 from ..core.statistics import BATCH, horizon_of
-from ..core.turns import NEVER, Turn
+from ..core.turns import NEVER, PolicyTurn
 from ..envs.rollouts import HandWritten
 from ..learners.tabular.batch import Batch
 from ..learners.tabular.policy import TabularPolicy
@@ -41,12 +41,12 @@ class _EvaluationInTurns(Evaluation):
         super().__init__(policy, batch)
         self.steps = steps
 
-    def hand_out(self, count: int, episode: float) -> list[Turn]:
+    def hand_out(self, count: int, episode: float) -> list[PolicyTurn]:
         length = int(np.clip(self.steps // count, _SHORTEST_TURN, _LONGEST_TURN))
         left = self.steps - self.statistics.counts["steps"][0]
-        return [Turn(self.policy, length)] * math.ceil(left / max(length, episode))
+        return [PolicyTurn(self.policy, length)] * math.ceil(left / max(length, episode))
 
-    def take_up(self, turn: Turn) -> bool:
+    def take_up(self, turn: PolicyTurn) -> bool:
         return True
 
     def advised(self, action: Any) -> None:

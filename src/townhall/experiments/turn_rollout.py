@@ -10,7 +10,7 @@ from ..core.progress import Watch
 from ..core.rewards import RewardReader
 from ..core.spec import Spec
 from ..core.transitions import Transitions
-from ..core.turns import Turn
+from ..core.turns import PolicyTurn
 from ..envs.environment import Environment
 from .gymnasium_rollout import STRETCH, GymnasiumRollout
 from .problem import Problem
@@ -42,8 +42,8 @@ class TurnRollout(GymnasiumRollout):
         super().__init__(problem.env(), spec, actor, rewards, stream, cuts)
         assert isinstance(problem.world, Environment)
         self.world, self.workers, self.readers = problem.world, problem.workers, Readers(spec, rewards)
-        self._turns: Iterator[tuple[Turn, Recording | None]] | None = None
-        self._turn: Turn | None = None
+        self._turns: Iterator[tuple[PolicyTurn, Recording | None]] | None = None
+        self._turn: PolicyTurn | None = None
         self._recorded: Iterator[Transitions] | None = None
 
     @property
@@ -66,7 +66,7 @@ class TurnRollout(GymnasiumRollout):
             self.age = self.reseed_at = 0
             self.end_episode()
 
-    def _hand_out(self) -> Iterator[tuple[Turn, Recording | None]] | None:
+    def _hand_out(self) -> Iterator[tuple[PolicyTurn, Recording | None]] | None:
         episode = self.steps / self.episodes if self.episodes else self._spec.max_steps or 1
         turns = [
             turn._replace(patience=min(turn.patience, self.cut), stream=(*self.stream, self.steps, number))
@@ -78,7 +78,7 @@ class TurnRollout(GymnasiumRollout):
             return record_in_lockstep(copies, self.readers, turns, self.actor.take_up)
         return self.workers.recordings(self.world, self.readers, turns, self.actor.take_up)
 
-    def _begin_next(self, turns: Iterator[tuple[Turn, Recording | None]]) -> None:
+    def _begin_next(self, turns: Iterator[tuple[PolicyTurn, Recording | None]]) -> None:
         turn, recording = next(turns, (None, None))
         self._turns, self._turn, self._recorded = turn and turns, turn, iter(recording) if recording else None
         if turn:

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from ..core.turns import Turn
+from ..core.turns import PolicyTurn
 from ..envs.environment import Environment
 from ..errors import InputError
 from .executors import pickling
@@ -29,7 +29,7 @@ class Workers:
     where a true error shows with its traceback.
     """
 
-    _sample: tuple[Readers, Turn, Recording]  # the last that was timed
+    _sample: tuple[Readers, PolicyTurn, Recording]  # the last that was timed
 
     def __init__(self, cores: int = 1) -> None:
         self.cores, self._useful = cores, True
@@ -39,8 +39,8 @@ class Workers:
         self._ahead: dict[int, Future[Recording]] = {}
 
     def recordings(
-        self, world: Environment, readers: Readers, turns: Sequence[Turn], wanted: Callable[[Turn], bool]
-    ) -> Iterator[tuple[Turn, Recording | None]]:
+        self, world: Environment, readers: Readers, turns: Sequence[PolicyTurn], wanted: Callable[[PolicyTurn], bool]
+    ) -> Iterator[tuple[PolicyTurn, Recording | None]]:
         """The turns that are `wanted`, in order. One that comes without a recording has yet to be played."""
         self._drop_ahead()
         for number, turn in enumerate(turns):
@@ -66,7 +66,9 @@ class Workers:
         if pool:
             pool.close(kill)
 
-    def _recording(self, world: Environment, readers: Readers, turns: Sequence[Turn], number: int) -> Recording | None:
+    def _recording(
+        self, world: Environment, readers: Readers, turns: Sequence[PolicyTurn], number: int
+    ) -> Recording | None:
         if not (self.cores > 1 and world.maker and self._useful):
             return None
         try:
@@ -84,7 +86,7 @@ class Workers:
         warnings.warn(fault, stacklevel=1)
         return recording
 
-    def _timed(self, world: Environment, readers: Readers, turn: Turn) -> Recording:
+    def _timed(self, world: Environment, readers: Readers, turn: PolicyTurn) -> Recording:
         began = time.perf_counter()
         recording = record(world.env, readers, turn)
         self._timings.append(time.perf_counter() - began)
@@ -118,7 +120,7 @@ class _Pool:
         self.world, self.pickled_world = world, pickling.dumps(world, world)
         self.processes, self.threads = new_executor(size), ThreadPoolExecutor(size)
 
-    def submit(self, readers: Readers, turns: Sequence[Turn]) -> list[Future[Recording]]:
+    def submit(self, readers: Readers, turns: Sequence[PolicyTurn]) -> list[Future[Recording]]:
         pickled = {policy: pickling.dumps(None, (readers, policy)) for policy in {turn.policy for turn in turns}}
         return [self.threads.submit(self._record, pickled[turn.policy], turn[1:]) for turn in turns]
 
@@ -132,7 +134,7 @@ class _Pool:
 
 def _record_on_worker(pickled_world: bytes, pickled: bytes, details: tuple[Any, ...]) -> Recording:
     readers, policy = pickling.unpack(pickled)
-    return record(_own_world(pickled_world).env, readers, Turn(policy, *details))
+    return record(_own_world(pickled_world).env, readers, PolicyTurn(policy, *details))
 
 
 @functools.cache
