@@ -26,7 +26,7 @@ def network(actions, seen=None, seed=0, goals=GOALS, learned=True):
     reader = ObservationReader(spec)
     rows = np.array([(reader.read(each), reader.row.copy())[1] for each in seen])
     inputs = Inputs.of(spec, rows)
-    inputs, cells = inputs.fitted(inputs.offsets(rows)), len(spec.actions.low)
+    inputs, cells = inputs.fitted(inputs.offsets(rows)).widened(inputs.offsets(rows)), len(spec.actions.low)
     outputs = (shares,) if cells else (count_outputs(spec.actions), shares)
     networks = {"critic": new_layers(random, inputs.size, shares, outputs, cells)}
     networks |= {"actor": new_layers(random, inputs.size, shares, (cells,))} if cells else {}

@@ -1,5 +1,6 @@
 """Policies and learners, to and from what a file holds. docs/formats.md describes the files."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from os import PathLike
@@ -20,18 +21,26 @@ from ..rules.streams import settle_seed
 
 def load(
     path: str | PathLike[str],
-    functions: Mapping[str, Callable[..., Any] | Arbiter] | None = None,
+    functions: Mapping[str, Callable[..., Any] | Arbiter | None] | None = None,
     seed: int | None = None,
 ) -> Policy:
     """Open a policy that `Policy.save` wrote. Nothing in the file is run as code.
 
     A policy that uses your own functions asks for them by name: `functions={"price.view": ..., "old.values": ...}`,
     and `"method"` for an `Arbiter`. A goal's `"NAME.reward"` function is needed only by `evaluate`.
+    One that was learned with a baseline follows `"baseline"` in unfamiliar states. Without it, it generalises there,
+    and loading warns of that unless you give `"baseline": None`.
     A policy that draws does so from `seed`, by default a fresh one, so that programs that each run one episode still
     get its mix.
     """
     with POLICY_FILE.read(path, _migrated) as stored:
         policy = policy_of(stored, functions or {})
+    if policy.spec.lacks_baseline and "baseline" not in (functions or {}):
+        warnings.warn(
+            "This policy followed your baseline in unfamiliar states, and will now generalise there. Give "
+            "functions={'baseline': your_rule} to follow it, or functions={'baseline': None} to accept that.",
+            stacklevel=2,
+        )
     if seed is not None or policy.stepwise or isinstance(policy, Mixture):
         policy.reseed(settle_seed(seed), policy.run)
     return policy

@@ -36,7 +36,7 @@ def explain(
     check_writable(csv)
     if any(path and path.resolve() == policy.resolve() for path in (csv, report)):
         raise InputError(f"{policy} is the policy itself. Choose another name for the output.")
-    loaded = load(policy, {"baseline": baseline_named(baseline)} if baseline else None, seed)
+    loaded = load(policy, {"baseline": baseline_named(baseline) if baseline else None}, seed)
     if (world is None) == (observation is None):
         learned = f" It learned in {loaded.about['world']}." if "world" in loaded.about else ""
         raise InputError(f"After the policy, give either a world to play an episode in, or --observation.{learned}")

@@ -44,7 +44,7 @@ def review(
         planner = Planner(replace(model, max_steps=None), min(gamma, 1 - 1 / (limit or _FARTHEST)))
     optima = find_optima(planner)
     scale, plans, mix, _ = mix_in(planner, optima, preferences, _GAP, best, random)
-    units, policies = scale.units(returns_of(plans)), learner.policies(model, optima.q)
+    units, policies = scale.units(returns_of(plans)), learner.policies(model, optima.q, exploring=True)
     weights, places = (mix.weights + SOME_SAY) / units, np.flatnonzero(mix.shares)
     members = [policies.of(plans[place].actions, plans[place].schedule, weights) for place in places]
     return Focus(units, weights[None], [*members, *optimal_policies(optima.plans, policies)]), mix.shares[places]

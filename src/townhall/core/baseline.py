@@ -27,13 +27,15 @@ class Baseline(Policy, kind="baseline"):
         self.adviser, self.random_rate = adviser, float(parameters.get("random_rate", 0))
 
     def choose(self, observation: np.ndarray, legal: np.ndarray | None, age: int, stream: np.ndarray) -> Any:
-        if not age and (reset := getattr(self.spec.baseline, "reset", None)):
-            reset()
+        if not age:
+            self.spec.reset_baseline()
         if self.random_rate:
             with np.errstate(over="ignore"):  # the stream wraps around
                 if uniform(stream) < self.random_rate:
                     return self.spec.actions.at_random(legal, lambda: uniform(stream))
         return ASK_BASELINE
+
+    choose_or_ask = choose
 
     def explainer(self, observation: Any, legal: np.ndarray | None, stream: np.ndarray) -> Policy:
         action = self.choose(np.zeros(0), legal, 1, stream.copy())  # at an age that resets nothing

@@ -24,7 +24,7 @@ class Explanation(Shown):
     values are negated. A loss is NaN where the goal cannot value the action. `wishes` lists each goal's best actions,
     and is empty for one that has no preference. `leader` is the goal that was obeyed, in methods that have one, and
     `member` the lottery's member in force. Where actions are continuous, the rows of `values` are the action taken and
-    then a few others, the goals' suggestions among them.
+    then a few others, the goals' suggestions among them. `familiar` is as `Policy.familiar` says.
     """
 
     action: Any
@@ -34,6 +34,7 @@ class Explanation(Shown):
     member: int | None
     values: np.ndarray
     actions: Actions = field(repr=False)
+    familiar: bool = True
 
     @classmethod
     def of(
@@ -73,7 +74,7 @@ class Explanation(Shown):
         return f"did {self.did}{led}" + ("" if self.member is None else f", under lottery member {self.member}")
 
     def to_dict(self) -> dict[str, Any]:
-        names = "action", "did", "wishes", "losses", "leader", "member", "values"
+        names = "action", "did", "wishes", "losses", "leader", "member", "familiar", "values"
         return {name: getattr(self, name) for name in names} | {"wanted": {g: self.wanted(g) for g in self.wishes}}
 
     def rows(self) -> list[list[Any]]:
@@ -92,6 +93,8 @@ class Explanation(Shown):
         for goal, loss in self.losses.items():
             wanted = f"wanted {self.wanted(goal)}" if self.wishes[goal] else "had no preference"
             lines.append(f"  {goal} {wanted}" + (f", and lost {loss:.4g}" if loss > 0 else ""))
-        if not any(self.wishes.values()):
-            lines.append("No action looks better than another here: it may never have met this observation.")
+        if not self.familiar:
+            lines.append("This observation is unfamiliar: learning had no data here.")
+        elif not any(self.wishes.values()):
+            lines.append("No action looks better than another here.")
         return printable("\n".join(lines))

@@ -3,6 +3,7 @@
 import bisect
 import copy
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -43,6 +44,18 @@ class Mixture(Policy, kind="mixture"):
     def choose(self, observation: np.ndarray, legal: np.ndarray | None, age: int, stream: np.ndarray) -> Any:
         member = self.members[self._at_random(stream)] if self.stepwise else self._in_force(age)
         return member.choose(observation, legal, age, stream)
+
+    def choose_or_ask(self, observation: np.ndarray, legal: np.ndarray | None, age: int, stream: np.ndarray) -> Any:
+        if self.stepwise:
+            return super().choose_or_ask(observation, legal, age, stream)
+        return self._in_force(age).choose_or_ask(observation, legal, age, stream)
+
+    def knows(self, observations: np.ndarray) -> np.ndarray:
+        members = self.members if self.stepwise else [self.members[self.member]]
+        return functools.reduce(np.logical_and, [member.knows(observations) for member in members])
+
+    def following(self, age: int) -> Policy:
+        return self if self.stepwise else self.members[self._drawn(age)[0]].following(age)
 
     def compiled(self, age: int = 0) -> CompiledPolicy | None:
         if self.spec.episodic or self.stepwise or not all(member.compiled() for member in self.members):

@@ -1,6 +1,7 @@
 """The first of the two interfaces: whatever chooses actions."""
 
 import copy
+import dataclasses
 import pkgutil
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -78,21 +79,41 @@ class Policy(Rebinds):
         self.age = 0
 
     def act(self, observation: Any, legal: Any = None) -> Any:
-        """The action to take. Without `legal`, it keeps to what was legal at this observation during learning."""
+        """The action to take. Where it is not `familiar`, that of the baseline, if it was learned with one.
+
+        Give `legal` at every step where some actions are forbidden. Without it, a plan or a table of countable states
+        keeps to what was legal there during learning; a network, an actor-critic and tiles remember no masks.
+        """
         self._reader.read(observation)
         mask = None if legal is None else self._mask(legal, observation)
-        action = self.choose(self._reader.row, mask, self.age, self.stream)
+        choose = self.choose if self.spec.baseline is None else self.choose_or_ask
+        action = choose(self._reader.row, mask, self.age, self.stream)
         if action is ASK_BASELINE:
             action = self.spec.ask_baseline(observation, mask)
         self.age += 1
         return self.spec.actions.label(action)
 
+    def familiar(self, observation: Any) -> bool:
+        """Whether learning had data here. Elsewhere `act` follows the baseline, or generalises from what it knows.
+
+        A lottery answers for the member that `act` would follow now. Asking changes nothing.
+        """
+        self._reader.read(observation)
+        return bool(self.following(self.age).knows(self._reader.row[None])[0])
+
     def explain(self, observation: Any, legal: Any = None) -> Explanation:
         """What `act` would do now, and why. Asking changes nothing."""
-        self._reader.read(observation)
+        familiar, row, actions = self.familiar(observation), self._reader.row, self.spec.actions
         mask = None if legal is None else self._mask(legal, observation)
-        explainer = self.explainer(observation, mask, self.stream)
-        return explainer.explanation(self._reader.row, mask, self.age, self.stream.copy())
+        found = self.explainer(observation, mask, self.stream).explanation(row, mask, self.age, self.stream.copy())
+        if not familiar and self.spec.baseline is not None:
+            action, member = self.spec.ask_baseline(observation, mask), found.member
+            if actions.continuous:
+                found = self.following(self.age).continuous_explanation(row, action)
+            else:
+                found = Explanation.of(found.values, list(found.wishes), actions, action)
+            found = dataclasses.replace(found, member=member)
+        return dataclasses.replace(found, familiar=familiar)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write it to one file, whole or not at all, for `townhall.load`."""
@@ -124,6 +145,20 @@ class Policy(Rebinds):
         scores = self.values(observation, legal) @ self.parameters["weights"]
         with np.errstate(over="ignore"):  # the stream wraps around
             return int(pick_top(scores if legal is None else np.where(legal, scores, -np.inf), stream))
+
+    def knows(self, observations: np.ndarray) -> np.ndarray:
+        """For subclasses: whether learning had data at each row of numbers. By default, it had."""
+        return np.ones(len(observations), bool)
+
+    def choose_or_ask(self, observation: np.ndarray, legal: np.ndarray | None, age: int, stream: np.ndarray) -> Any:
+        # In place of `choose` where there is a baseline: that has the states which the policy does not know.
+        if not age:
+            self.spec.reset_baseline()
+        return self.choose(observation, legal, age, stream) if self.knows(observation[None])[0] else ASK_BASELINE
+
+    def following(self, age: int) -> "Policy":
+        # The part of it that will choose at this age.
+        return self
 
     def compiled(self, age: int = 0) -> CompiledPolicy | None:
         return None
@@ -193,6 +228,18 @@ class Policy(Rebinds):
 
     def __repr__(self) -> str:
         return f"<Policy: {self.about.get('method', self.kind)} for {', '.join(self.spec.names)}>"
+
+
+def knowing(rule: Callable[..., None], state: tuple[Any, ...]) -> Callable[[np.ndarray], np.ndarray]:
+    """A policy's `knows`, from a compiled `rule(state, observations, flags)` that fills in the flags."""
+    fill = bind(rule, state, np.zeros((0, 0)), NO_MASK)
+
+    def knows(observations: np.ndarray) -> np.ndarray:
+        flags = np.empty(len(observations), bool)
+        fill(observations, flags)
+        return flags
+
+    return knows
 
 
 def nothing_legal(observation: Any) -> InputError:

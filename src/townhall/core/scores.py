@@ -28,9 +28,13 @@ class Score:
     extremes: Array | None = None  # [per step or discounted, column, either end]: of single samples
     members: Sequence["Score"] = ()
     shares: Array | None = None
+    unfamiliar: float = 0.0  # the share of steps in states that the policy did not know
+    asked_baseline: bool = False  # whether it left those to the user's own controller
 
     @classmethod
-    def of(cls, statistics: Statistics, obeyed: Array | None = None) -> "Score":
+    def of(
+        cls, statistics: Statistics, obeyed: Array | None = None, unfamiliar: int = 0, asked_baseline: bool = False
+    ) -> "Score":
         counts, sums = statistics.counts[0], statistics.sums
         episodes, steps, batch = int(counts["episodes"]), max(int(counts["steps"]), 1), int(counts["batch"])
         # With no episode ended, the one under way is the only sample.
@@ -49,6 +53,8 @@ class Score:
             steps,
             batch,
             np.where(np.isfinite(ends), ends, [[per_step], [discounted]]).swapaxes(1, 2),
+            unfamiliar=int(unfamiliar) / steps,
+            asked_baseline=asked_baseline,
         )
 
     @classmethod
@@ -71,6 +77,8 @@ class Score:
             members[0].batch,
             members=members,
             shares=shares,
+            unfamiliar=float(time @ column("unfamiliar")),
+            asked_baseline=members[0].asked_baseline,
         )
 
     def mean(self, episodic: bool) -> Array:

@@ -31,11 +31,12 @@ class Evaluation(Counter):
 
     def __init__(self, policy: Policy, batch: int = BATCH, kept: int = 0) -> None:
         super().__init__(policy.spec, batch, kept)
-        self.policy, self.age = policy, 0
+        self.policy, self.age, self.unfamiliar = policy, 0, 0
 
     def explore(self, observation: np.ndarray, legal: np.ndarray | None) -> Any:
         self.age += 1
-        return self.policy.choose(observation, legal, self.age - 1, self.policy.stream)
+        choose = self.policy.choose if self.spec.baseline is None else self.policy.choose_or_ask
+        return choose(observation, legal, self.age - 1, self.policy.stream)
 
     def ask_baseline(self, observation: Any, legal: np.ndarray | None) -> Any:
         return self.spec.ask_baseline(observation, legal)
@@ -45,10 +46,13 @@ class Evaluation(Counter):
 
     def update(self, transitions: Transitions) -> None:
         self.count(transitions)
+        if type(self.policy).knows is not Policy.knows:
+            known = self.policy.knows(transitions.observation)
+            self.unfamiliar += len(known) - int(np.count_nonzero(known))
 
     def end_episode(self) -> None:
         self.age = 0
 
     def score(self) -> Score:
         """With each cost negated."""
-        return Score.of(self.statistics, self.policy.obeyed())
+        return Score.of(self.statistics, self.policy.obeyed(), self.unfamiliar, self.spec.baseline is not None)

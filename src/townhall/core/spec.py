@@ -36,6 +36,7 @@ class Spec:
     masked: bool = False  # whether it is known to forbid actions
     life: int = 0  # steps after which a world without episodes is truncated and drawn anew while learning; 0 for never
     baseline: Callable[[Any], Any] | None = None  # the user's own controller
+    lacks_baseline: bool = False  # whether there was one in learning, which `load` was not given
 
     @classmethod
     def of(cls, layout: Layout, actions: Actions, gamma: float, **known: Any) -> "Spec":
@@ -81,6 +82,10 @@ class Spec:
         return {place: len(self.grid) + count * self.actions.count for count, place in enumerate(places)}
 
     @property
+    def had_baseline(self) -> bool:
+        return self.baseline is not None or self.lacks_baseline
+
+    @property
     def width(self) -> int:
         return len(self.grid) + len(self.supplied) * self.actions.count
 
@@ -96,6 +101,11 @@ class Spec:
             raise InputError(f"At {observation!r}, your rule gave {action!r}, which is not legal there.")
         return number
 
+    def reset_baseline(self) -> None:
+        """At the start of an episode, for a controller that keeps state."""
+        if reset := getattr(self.baseline, "reset", None):
+            reset()
+
     def tiled_in(self, view: Sequence[int]) -> int:
         """How many of these features are tile coded."""
         return int((self.grid[list(view), KIND] == TILED).sum())
@@ -104,12 +114,14 @@ class Spec:
         """As plain data and arrays, for `from_description`."""
         goals = [{key: FUNCTION if callable(part) else part for key, part in vars(g).items()} for g in self.goals]
         parts = {"layout": self.layout.described(), "actions": dataclasses.asdict(self.actions), "goals": goals}
-        return vars(self) | parts | {"baseline": None}
+        return vars(self) | parts | {"baseline": None, "lacks_baseline": self.had_baseline}
 
     @classmethod
     def from_description(cls, stored: Mapping[str, Any], functions: Mapping[str, Any]) -> "Spec":
         """`functions` are the user's, under names such as "price.view"."""
-        parts: dict[str, Any] = dict(stored, baseline=functions.get("baseline"))
+        parts: dict[str, Any] = dict(stored)
+        if parts.get("lacks_baseline") and functions.get("baseline") is not None:
+            parts |= {"baseline": functions["baseline"], "lacks_baseline": False}
         goals = [_goal(_with_tuples(goal), functions) for goal in parts.pop("goals")]
         parts["layout"] = Layout.from_description(goals, parts["layout"])
         parts["actions"] = (ContinuousActions if parts["actions"].get("low") else Actions)(

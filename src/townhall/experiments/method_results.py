@@ -77,13 +77,23 @@ class MethodResult:
         flags = [run.surprised for run in self.runs if run.surprised is not None]
         return np.any(flags, axis=0) if flags else np.zeros(len(self.below_chance), bool)
 
+    @property
+    def unfamiliar(self) -> float:
+        """The share of the scored steps that were in states which the policy did not know."""
+        return float(np.mean([run.score.unfamiliar for run in self.runs if run.score]))
+
+    @property
+    def asked_baseline(self) -> bool:
+        """Whether it followed your baseline there."""
+        return any(run.score.asked_baseline for run in self.runs if run.score)
+
     def to_dict(self) -> dict[str, Any]:
         figures = {"returns": self.returns, "unhappiness": self.unhappiness, "worst": self.worst, "score": self.score}
         described: dict[str, Any] = {"verdict": self.verdict}
         for name, figure in figures.items():
             if figure is not None:
                 described |= {name: figure.mean, f"{name}_margin": figure.margin, f"{name}_interval": figure.bounds()}
-        names = "totals", "below_chance", "surprised", "obeyed", "by_seed"
+        names = "totals", "below_chance", "surprised", "unfamiliar", "obeyed", "by_seed"
         findings = [run.findings.to_dict() for run in self.runs if run.findings]
         return described | {name: getattr(self, name) for name in names} | ({"findings": findings} if findings else {})
 

@@ -66,7 +66,8 @@ def score_policy(
             member.spec, member.about = spec, policy.about
             scores.append(score_policy(problem, own, member, run, watch, *purpose, _MEMBER + number))
         return Score.mixed(policy.shares, scores)
-    if isinstance(policy, TabularPolicy) and problem.compiled and spec.sizes == tuple(problem.compiled.senses.values()):
+    senses = None if spec.baseline or not problem.compiled else tuple(problem.compiled.senses.values())
+    if isinstance(policy, TabularPolicy) and senses and spec.sizes == senses:
         batch = policy.batch.copy(tables=False)
         batch.seed, batch.runs = settings.seed, (run,)
         return score_batch(problem, settings, batch, "general", watch, *purpose)[0]

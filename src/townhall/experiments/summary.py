@@ -10,6 +10,7 @@ from .cells import Cells, captioned, figure, interval
 from .findings_text import findings_text
 from .method_results import SCORE_STEPS, UNDETERMINED, MethodResult
 from .tuning_results import SCORE, WORST
+from .unfamiliar_text import unfamiliar_sentences
 
 REFERENCES = ("random", "hand-written", "baseline")
 _NEGLIGIBLE = 0.01  # a discount at an episode's end that deserves a word
@@ -29,6 +30,7 @@ def sentences(comparison: Any) -> list[str]:
             *surprises(comparison),
             unsure if measure.undetermined.any() else "No action makes a difference to any goal.",
             *_below_chance(comparison, methods),
+            *unfamiliar_sentences(methods),
         ]
     top = min(methods, key=lambda result: result.worst.mean)
     sufferer = comparison.goals[np.where(measure.counted, top.unhappiness.mean, -np.inf).argmax()]
@@ -46,7 +48,8 @@ def sentences(comparison: Any) -> list[str]:
     for remark, group in ("Too close to tell from it", close), ("Worse than acting at random", worse):
         if group:
             said.append(f"{remark}: {', '.join(each.name for each in group)}.")
-    return said + _below_chance(comparison, [top]) + _about_goals(comparison) + _about_score(comparison, methods)
+    said += _below_chance(comparison, [top]) + unfamiliar_sentences(methods)
+    return said + _about_goals(comparison) + _about_score(comparison, methods)
 
 
 def surprises(comparison: Any) -> list[str]:

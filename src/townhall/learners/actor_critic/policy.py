@@ -1,24 +1,33 @@
 """A copy of one actor-critic, as a `Policy`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.explanation import Explanation
-from ...core.policy import CompiledPolicy, Policy
+from ...core.policy import CompiledPolicy, Policy, knowing
 from ...core.spec import Spec
 from ...core.transitions import NO_MASK
 from ...jit.binding import bind
 from ...jit.compiling import compiled
 from ...jit.lanes import padded
 from .actor import Actor, Choices, act, weigh_actions
-from .coding import coding_of, encode
+from .coding import Coding, coding_of, encode
 from .gradient import slot_of
 from .heads import Heads, groups_from
 
 _TABLES = "preferences", "values", "advantages"
+
+
+class Singles(NamedTuple):
+    """The groups that hold one feature alone: they show which of its values learning has met."""
+
+    coding: Coding
+    features: np.ndarray  # [group]
+    met: np.ndarray  # [row]: whether its critic's values have moved
+    found: np.ndarray  # [feature]: scratch space
 
 
 class ActorPolicy(Policy, kind="actor-critic"):
@@ -43,6 +52,10 @@ class ActorPolicy(Policy, kind="actor-critic"):
 
     def compiled(self, age: int = 0) -> CompiledPolicy:
         return CompiledPolicy(act, self._actor, self.stream)
+
+    def knows(self, observations: np.ndarray) -> np.ndarray:
+        """Whether each number by itself has been met. To new combinations of them, the coding generalises."""
+        return self._knows(observations)
 
     def chances(self, observation: np.ndarray, legal: np.ndarray | None) -> np.ndarray:
         """Of each action, for a row of numbers."""
@@ -79,6 +92,20 @@ class ActorPolicy(Policy, kind="actor-critic"):
         return cls(spec, {**parameters, **tables, "groups": groups_from(spec, parameters["groups"], rows)})
 
     @cached_property
+    def singles(self) -> Singles:
+        groups, features = self.parameters["groups"], len(self.spec.grid)
+        alone = [at for at, group in enumerate(groups) if len(group.members) == 1 and group.members[0] < features]
+        coding = coding_of(self.spec, [groups[at] for at in alone])._replace(starts=self._actor.coding.starts[alone])
+        met = self.parameters["values"][: (coding.starts + coding.sizes).max(initial=0)].any(axis=1)
+        return Singles(
+            coding, np.array([groups[at].members[0] for at in alone], np.int64), met, np.zeros(features, bool)
+        )
+
+    @cached_property
+    def _knows(self) -> Callable[[np.ndarray], np.ndarray]:
+        return knowing(_flag_met, self.singles)
+
+    @cached_property
     def _actor(self) -> Actor:
         coding = coding_of(self.spec, self.parameters["groups"])
         return Actor.of(coding, self.parameters["preferences"], not self.stepwise, Choices.room_for(0))
@@ -86,6 +113,21 @@ class ActorPolicy(Policy, kind="actor-critic"):
     @cached_property
     def _look(self) -> Any:
         return bind(_look, self._actor, np.zeros(0), NO_MASK)
+
+
+@compiled
+def _flag_met(singles: Singles, observations: np.ndarray, flags: np.ndarray) -> None:
+    """A tiled feature has been met if it has in any tiling."""
+    coding, features, met, found = singles
+    for row in range(len(flags)):
+        encode(coding, observations[row], flags[:0])
+        for feature in features:
+            found[feature] = False
+        for group in range(len(features)):
+            found[features[group]] |= met[coding.rows[group]]
+        flags[row] = True
+        for feature in features:
+            flags[row] &= found[feature]
 
 
 @compiled

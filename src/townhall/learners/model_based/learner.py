@@ -17,6 +17,7 @@ from ...io.archives import fill
 from ...jit.binding import bind
 from ..hashing import hash_table, slots_for
 from ..keys import hashed_radix
+from ..neighbours import Sample
 from . import step
 from .counts import BARRED, Counts, for_goals, no_counts, with_room
 from .estimation import estimate_model
@@ -60,6 +61,7 @@ class ModelBasedLearner(Learner):
             np.zeros((0, 0), np.int32),
             States.none_yet(spec),
             no_counts(spec.actions.count, goals),
+            Sample.of(spec),
         )
         self.unbind()
 
@@ -98,12 +100,15 @@ class ModelBasedLearner(Learner):
         with np.errstate(over="ignore"):  # keys wrap around
             return int(state_of(self.arrays.states, observation))
 
-    def policies(self, model: Model, q: np.ndarray) -> PlanPolicies:
+    def policies(self, model: Model, q: np.ndarray, exploring: bool = False) -> PlanPolicies:
+        """Those for `exploring` act at random in a new state: a neighbour's action would teach the model only that."""
         spec, legal = (
             replace(self.spec, episodic=model.episodic),
             self.arrays.seen.pairs[: model.states, :, BARRED] == 0,
         )
-        return PlanPolicies(spec, self.arrays.states, model.known, q, legal)
+        return PlanPolicies(
+            spec, self.arrays.states, model.known, q, legal, None if exploring else self.arrays.sample.observations()
+        )
 
     def focus(self, focus: Focus) -> None:
         now = self._now
@@ -131,6 +136,7 @@ class ModelBasedLearner(Learner):
                 "change what counts as a state, or bring a discount or values of their own. Make a new Agent, or "
                 "use a method such as w-learning."
             )
+        self._change(sample=self.arrays.sample.rearranged(self.spec, spec))
         self.spec, now, goals = spec, self._now, len(kept)
         self.weights, self.units = np.full(goals, 1 / goals), np.ones(goals)
         now.gamma, now.refreshed_at, now.next_route = spec.gammas[0], -(2**40), len(self.arrays.routes)
@@ -141,7 +147,7 @@ class ModelBasedLearner(Learner):
     def state(self) -> dict[str, Any]:
         arrays = {name: getattr(self.arrays, name) for name in ("status", "stream", "trail", "routes", "plans")}
         seen = {"lookup": self.arrays.states.lookup, "seen": self.arrays.seen._asdict()}
-        return arrays | seen | {"weights": self.weights, "units": self.units}
+        return arrays | seen | {"weights": self.weights, "units": self.units, "sample": self.arrays.sample.state()}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         fill(self.arrays.status, state["status"])
@@ -150,6 +156,7 @@ class ModelBasedLearner(Learner):
             **{name: state[name].copy() for name in ("stream", "trail", "routes", "plans")},
             states=self.arrays.states._replace(lookup=state["lookup"].copy()),
             seen=Counts(**{name: array.copy() for name, array in state["seen"].items()}),
+            sample=Sample.of(self.spec, state.get("sample")),
         )
 
     @property

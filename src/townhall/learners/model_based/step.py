@@ -8,6 +8,7 @@ from ...core.transitions import Transitions
 from ...jit.arrays import record_type
 from ...jit.compiling import compiled
 from ...rules.streams import below, uniform
+from ..neighbours import Sample, offer
 from .counts import BARRED, COUNT, CUT_OFF, ENDED, Counts, record
 from .exploration import HOME, most_novel, refresh_all
 from .plans import UNKNOWN
@@ -54,6 +55,7 @@ class ModelState(NamedTuple):
     plans: Array  # [plan, state]: the first actions of the policies that have served best
     states: States
     seen: Counts
+    sample: Sample
 
 
 @compiled
@@ -149,6 +151,7 @@ def update(model: ModelState, steps: Transitions, first: int) -> int:
         if not has_room(model):
             return step
         state, truncated = enter(model, steps.observation[step], steps.legal[step]), steps.truncated[step]
+        offer(model.sample, now.states, steps.observation[step])
         if steps.terminated[step]:
             target = CUT_OFF if truncated else ENDED
         else:

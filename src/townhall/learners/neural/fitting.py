@@ -1,7 +1,7 @@
 """The networks, the buffer that they learn from, and the scales between the two."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -66,6 +66,7 @@ class Fitting:
     def store(self, steps: Transitions, random: np.random.Generator, demonstrated: Any = False) -> None:
         rows = self.replay.add(rows_of(steps, self.spec, self.inputs, demonstrated))
         self.novelty.count(self.replay, rows)
+        self.inputs = self.inputs.widened(self.replay["observation"][rows])
         self.steps += steps.steps
         if self.steps >= self.refit_at or self.scale.is_outgrown_by(self.replay.stretch(rows, 1, gammas_of(self.spec))):
             self._refit(random)
@@ -91,7 +92,8 @@ class Fitting:
         """From the "online" networks, or from the "target" ones, which are their steadier average."""
         networks = {name: layers for name, layers in self.trainer.sound[kind].items() if name != "twin"}
         scales = {"inputs": self.inputs._asdict(), "scale": self.scale._asdict()}
-        return NetworkPolicy(self.spec, networks | scales | {"shares": shares.astype(np.float32)})
+        spec = replace(self.spec, masked=True) if self.replay.masked else self.spec
+        return NetworkPolicy(spec, networks | scales | {"shares": shares.astype(np.float32)})
 
     def change_goals(self, spec: Spec, kept: Sequence[int | None], random: np.random.Generator) -> None:
         """What is new starts at 0 in the networks, and as not heard in the buffer."""

@@ -13,6 +13,7 @@ _OUTLIERS = 0.002  # the share at each end that is clipped for the mean and spre
 _BLEND = 0.5  # of each new estimate: the network must follow every change in them
 _MOST_LEVELS, _MOST_FLAGS = 32, 256  # values of one number that get a flag each, and flags in all
 _FREQUENCIES = 3.0, 7.0  # radians to a standard deviation: waves about two long, and about one
+_MARGIN = 0.2  # of the range that was seen: new draws from the same distribution hardly ever pass it by more
 _MOST_WAVED = 32  # numbers: among more, fine detail in one would mostly fit noise
 
 
@@ -27,7 +28,7 @@ class Inputs(NamedTuple):
     Sines and cosines of the `waved` ones let a small network draw sharp borders (Li and Pathak, 2021). A whole number
     with few values, such as an hour or a word, also gets a flag for each: flag f is set where column `flagged[f]`
     equals `levels[f]`. All is counted from the first observation, the `origin`, so that single precision can hold a
-    time stamp.
+    time stamp. `low` and `high` are the furthest that each number has been from there.
     """
 
     columns: np.ndarray
@@ -38,6 +39,8 @@ class Inputs(NamedTuple):
     frequencies: np.ndarray
     flagged: np.ndarray
     levels: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
 
     @classmethod
     def of(cls, spec: Spec, observations: np.ndarray) -> "Inputs":
@@ -46,7 +49,7 @@ class Inputs(NamedTuple):
         # An actor does better without waves: it has no border to draw, and they make what it does uneven.
         waved = np.arange(0 if spec.actions.continuous or len(columns) > _MOST_WAVED else len(columns))
         waves = np.tile(waved, len(_FREQUENCIES)), np.repeat(np.array(_FREQUENCIES, np.float32), len(waved))
-        inputs = cls(columns, observations[0, columns], zeros, zeros, *waves, nothing, zeros[:0])
+        inputs = cls(columns, observations[0, columns], zeros, zeros, *waves, nothing, zeros[:0], zeros, zeros)
         offsets, flagged, levels = inputs.offsets(observations), list[int](), list[float]()
         for place in np.flatnonzero((observations[:, columns] % 1 == 0).all(axis=0)).tolist():
             values = np.unique(offsets[:, place])
@@ -70,6 +73,18 @@ class Inputs(NamedTuple):
         flags = [offsets.take(self.flagged, axis=-1) == self.levels] if len(self.flagged) else []
         return np.concatenate([numbers, np.sin(angles), np.cos(angles), *flags], axis=-1)
 
+    def familiar_range(self, width: int) -> np.ndarray:
+        """`[low and high, number]` for a whole row: a little wider than where each number has been."""
+        span, bounds = self.high - self.low, np.tile([[-np.inf], [np.inf]], width)
+        margin = np.where(span > 0, _MARGIN * span, np.finfo(np.float32).eps * abs(self.origin))
+        bounds[:, self.columns] = self.origin + (self.low - margin), self.origin + (self.high + margin)
+        return bounds
+
+    def widened(self, offsets: np.ndarray) -> "Inputs":
+        return self._replace(
+            low=np.minimum(self.low, offsets.min(axis=0)), high=np.maximum(self.high, offsets.max(axis=0))
+        )
+
     def fitted(self, offsets: np.ndarray) -> "Inputs":
         """Moved toward the mean and spread of a sample."""
         clipped = offsets.clip(*np.quantile(offsets, [_OUTLIERS, 1 - _OUTLIERS], axis=0)).astype(float)
@@ -86,7 +101,12 @@ class Inputs(NamedTuple):
         waved, flagged = (
             np.array([*map(kept.index, each)], np.int64) for each in (self.waved[waves], self.flagged[flags])
         )
-        origin, mean, gain = (taken_from(each, kept) for each in (self.origin, self.mean, self.gain))
+        moved = {name: taken_from(getattr(self, name), kept) for name in ("origin", "mean", "gain", "low", "high")}
         rest = len(self.columns) + np.r_[waves, len(self.waved) + waves, 2 * len(self.waved) + flags]
-        inputs = Inputs(columns, origin, mean, gain, waved, self.frequencies[waves], flagged, self.levels[flags])
-        return inputs, [*kept, *rest.tolist()]
+        moved |= {
+            "waved": waved,
+            "frequencies": self.frequencies[waves],
+            "flagged": flagged,
+            "levels": self.levels[flags],
+        }
+        return Inputs(columns, **moved), [*kept, *rest.tolist()]

@@ -48,6 +48,10 @@ class NetworkPolicy(Policy, kind="neural"):
         with np.errstate(over="ignore"):  # the stream wraps around
             return int(pick_top(scores, stream))
 
+    def knows(self, observations: np.ndarray) -> Any:
+        low, high = self._familiar_range
+        return ((low <= observations) & (observations <= high)).all(axis=1)
+
     def unit_action(self, observation: np.ndarray) -> np.ndarray:
         """A continuous action, whose bounds are at −1 and 1. It has yet to be clipped to them."""
         return self._folded(self._encoded(observation))
@@ -91,6 +95,10 @@ class NetworkPolicy(Policy, kind="neural"):
 
     def _in_own_units(self, outputs: np.ndarray) -> np.ndarray:
         return self.scale.level + self.scale.spread * outputs[:, : len(self.goals)]
+
+    @cached_property
+    def _familiar_range(self) -> tuple[np.ndarray, ...]:
+        return tuple(self.inputs.familiar_range(self.spec.width))
 
     @cached_property
     def _folded(self) -> Folded:

@@ -19,6 +19,7 @@ from ...rules.step_sizes import step_size_terms
 from ...rules.streams import LEARNER_STREAM, POLICY_STREAM, run_streams
 from ..hashing import hash_tables, slots_for
 from ..keys import dense_radix, dense_states, hashed_radix
+from ..neighbours import Sample
 from .methods import BUILT_IN_ARBITERS, LED, WEIGHTED, method_of
 from .state import HEAD, RUN, Array, Flags, LearnerState, Scratch, new_scratch
 from .step import Rule
@@ -51,7 +52,7 @@ class Batch:
             masks=np.zeros((count, 0), np.bool_),
             weights=np.zeros((count, len(spec.goals))),
         )
-        self.learners.run["used"] = used
+        self.learners.run["used"], self.sample = used, Sample.of(spec)  # which only a run outside the loops fills
         self._apply_settings()
         self.describe_heads()
         self.together = bool(self.flags().plain and self.views[0] and len(set(self.views)) == 1)
@@ -177,13 +178,19 @@ class Batch:
 
     def state(self) -> dict[str, Any]:
         """In mid-run, for a batch of the same spec and settings to `restore`."""
-        return {"radix": self.radix, "masked": self.spec.masked, "learners": self.learners._asdict()}
+        return {
+            "radix": self.radix,
+            "masked": self.spec.masked,
+            "learners": self.learners._asdict(),
+            "sample": self.sample.state(),
+        }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         stored = dict(state["learners"])
         if state["radix"].shape != self.radix.shape or len(stored["stream"]) != len(self.runs):
             raise ValueError("its tables do not fit this run")
         self.radix, self.spec = state["radix"], replace(self.spec, masked=state["masked"])
+        self.sample = Sample.of(self.spec, state.get("sample"))
         fill(self.learners.run, stored.pop("run"))
         fill(self.learners.heads, stored.pop("heads"))
         self.learners = self.learners._replace(**{name: array.copy() for name, array in stored.items()})

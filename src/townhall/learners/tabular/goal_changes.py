@@ -22,6 +22,7 @@ def with_goals(old: Batch, spec: Spec, kept: Sequence[int | None]) -> Batch:
     old.check(spec)
     new = copy.copy(old)
     new.spec = spec = replace(spec, masked=old.spec.masked)
+    new.sample = old.sample.rearranged(old.spec, spec)
     kept = [0] if old.method.sole else kept
     fresh = [head for head, was in enumerate(kept) if was is None]
     sources = [*(0 if was is None else was for was in kept), len(old.heads)]

@@ -70,14 +70,14 @@ class TabularLearner(Learner):
         self._start_afresh()
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_last_choice": self._workspace[2:]}
+        return super().__getstate__() | {"_last_choice": (self._workspace.scratch, self._workspace.acted_on)}
 
     def _start_afresh(self) -> None:
         vars(self).pop("_last_choice", None)
         self.unbind()
 
     def _make_room(self, masked: bool) -> None:
-        self._last_choice = self._workspace[2:]
+        self._last_choice = self._workspace.scratch, self._workspace.acted_on
         if masked and not self.batch.spec.masked:
             self.batch.use_masks()
         else:
@@ -88,7 +88,7 @@ class TabularLearner(Learner):
     def _workspace(self) -> Workspace:
         space = Workspace.of(self.batch, self.batch.spec.masked)
         if last := vars(self).pop("_last_choice", None):  # the next update still needs it
-            space = space._replace(scratch=last[0]._replace(legal=space.scratch.legal), acted_on=last[-1])
+            space = space._replace(scratch=last[0]._replace(legal=space.scratch.legal), acted_on=last[1])
         return space
 
     def _bind_act(self) -> Callable[..., int]:

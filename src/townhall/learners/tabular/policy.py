@@ -1,6 +1,6 @@
 """What a tabular learner has learned, as a `Policy`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -8,21 +8,31 @@ from typing import Any
 import numpy as np
 
 from ...core.explanation import Explanation
-from ...core.policy import CompiledPolicy, Policy
+from ...core.policy import CompiledPolicy, Policy, knowing
 from ...core.settings import Settings
 from ...core.spec import Spec
 from ...errors import InputError
+from ...jit.compiling import compiled
 from ..hashing import entries_of, hash_table
+from ..neighbours import stored_neighbours
 from .batch import Batch
 from .methods import BUILT_IN_ARBITERS, METHODS
-from .transition_step import Workspace, step_rules
+from .transition_step import Workspace, enter, step_rules
+from .unfamiliar import is_familiar
 
 
 class TabularPolicy(Policy, kind="tabular"):
-    """Acts by the tables of a `batch` of one run, which nothing else may change."""
+    """Acts by the tables of a `batch` of one run, which nothing else may change.
 
-    def __init__(self, batch: Batch) -> None:
+    The goals that have met their views decide. Where none has, it acts as at the nearest of its `neighbours`.
+    """
+
+    def __init__(self, batch: Batch, neighbours: np.ndarray | None = None) -> None:
         super().__init__(batch.spec, {})
+        # A goal that brings its own values has something to say everywhere.
+        self.neighbours = (
+            batch.sample.observations()[: 0 if batch.spec.supplied else None] if neighbours is None else neighbours
+        )
         batch.freeze()
         self.batch, self.random_rate = batch, float(batch.learners.run["random_rate"][0, 0])
 
@@ -41,6 +51,9 @@ class TabularPolicy(Policy, kind="tabular"):
 
     def compiled(self, age: int = 0) -> CompiledPolicy:
         return CompiledPolicy(self._rules.act, self._workspace, self.stream, version=self._rules.version)
+
+    def knows(self, observations: np.ndarray) -> np.ndarray:
+        return self._knows(observations)
 
     def explanation(self, observation: np.ndarray, legal: Any, age: int, stream: np.ndarray) -> Explanation:
         action, (_, learner, scratch, *_) = self.choose(observation, legal, age, stream), self._workspace
@@ -71,6 +84,7 @@ class TabularPolicy(Policy, kind="tabular"):
             "masked": batch.spec.masked,
             "weights": learners.weights[0],
             "random_rate": self.random_rate,
+            "neighbours": self.neighbours,
         }
         return {"kind": self.kind, "parameters": parameters}
 
@@ -93,7 +107,11 @@ class TabularPolicy(Policy, kind="tabular"):
             values = values.reshape(-1, len(batch.heads), spec.actions.count).transpose(0, 2, 1)
         for name, stored in ("q", values.ravel()), ("masks", parameters["masks"].ravel()), ("w", parameters["w"]):
             getattr(batch.learners, name)[0, : len(stored)] = stored
-        return cls(batch)
+        return cls(batch, stored_neighbours(spec, parameters))
+
+    @cached_property
+    def _knows(self) -> Callable[[np.ndarray], np.ndarray]:
+        return knowing(_flag_familiar, self._workspace)
 
     @cached_property
     def _rules(self) -> Any:
@@ -102,7 +120,14 @@ class TabularPolicy(Policy, kind="tabular"):
     @cached_property
     def _workspace(self) -> Workspace:
         """Supplied values pass through the tables, so those are shared among forks only where there are none."""
-        return Workspace.of(self.batch.copy(tables=bool(self.spec.supplied)), masked=True)
+        return Workspace.of(self.batch.copy(tables=bool(self.spec.supplied)), True, self.neighbours)
+
+
+@compiled
+def _flag_familiar(space: Workspace, observations: np.ndarray, flags: np.ndarray) -> None:
+    for row in range(len(flags)):
+        enter(space, observations[row], flags[:0], False)
+        flags[row] = is_familiar(space.flags, space.learner, space.scratch)
 
 
 def not_legal(observation: np.ndarray) -> InputError:

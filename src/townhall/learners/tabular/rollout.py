@@ -73,8 +73,10 @@ class BatchRollout:
 
     def take_scores(self) -> list[Score]:
         """Each run's, over the steps since the last call."""
-        statistics, obeyed = self.worlds.statistics, self.batch.learners.heads["obeyed"][:, :-1]
-        scores = [Score.of(statistics_of(statistics, run), obeyed[run]) for run in range(len(obeyed))]
+        statistics, obeyed = self.worlds.statistics, self.batch.learners.heads["obeyed"]
+        scores = [
+            Score.of(statistics_of(statistics, run), obeyed[run, :-1], obeyed[run, -1]) for run in range(len(obeyed))
+        ]
         statistics.clear()
         return scores
 

@@ -45,7 +45,7 @@ HEAD = record_type(
     dense="u4",  # its keys are its rows, with no look-up
     supplied="i4",  # where an observation holds its values, or -1
     blank="u4",  # the row that stands for every state that it has not met
-    obeyed="i8",  # steps since learning ended on which it led, or got its wish
+    obeyed="i8",  # steps since learning ended on which it led, or got its wish; in the last, unfamiliar ones
 )
 
 

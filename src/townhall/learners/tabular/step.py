@@ -18,6 +18,7 @@ from .addressing import remember_mask
 from .methods import LED, WEIGHTED
 from .q_learning import copy_column, read_values, update_q
 from .state import Flags, LearnerState, Scratch
+from .unfamiliar import is_familiar, silence_strangers
 from .w_learning import elect, update_w
 
 Rule = Callable[..., Any]
@@ -69,6 +70,10 @@ def score_for_explorer(learner: LearnerState, scratch: Scratch, greedy: int, lea
 def choose(arbitrate: Rule, explore: Rule, flags: Flags, learner: LearnerState, scratch: Scratch) -> int:
     """The action to take, given the values in `scratch`; -1 if a user's rule picks one that is not allowed."""
     run = learner.run[0]
+    if not (flags.learning or flags.exploring or is_familiar(flags, learner, scratch)):
+        learner.heads[len(scratch.best)].obeyed += 1
+        if not flags.plain:
+            silence_strangers(flags, learner, scratch)
     greedy, leader = prefer(arbitrate, flags, learner, scratch)
     action = greedy
     if flags.exploring:

@@ -10,12 +10,14 @@ from ...core.transitions import Transitions
 from ...envs.faults import BAD_ACTION, FULL
 from ...jit.compiling import compiled, edition, one_of
 from ...rules.arbiters import suggest
+from ..neighbours import Neighbours, Sample, nearest, offer
 from .addressing import has_room, locate, recall_mask, tilings_of
 from .batch import Batch
 from .methods import LED
 from .q_learning import read_values
 from .state import Array, Flags, LearnerState, Scratch, learner_of
 from .step import Rule, choose, learn, note_choice
+from .unfamiliar import any_has_met
 from .w_learning import elect
 
 FINISHED = -1
@@ -31,12 +33,15 @@ class Workspace(NamedTuple):
     cells: Array
     signs: Array  # of the goals
     acted_on: Array  # the observation that `scratch.previous` belongs to, after a first cell that says if there is one
+    sample: Sample
+    neighbours: Neighbours  # a policy's
 
     @classmethod
-    def of(cls, batch: Batch, masked: bool) -> "Workspace":
+    def of(cls, batch: Batch, masked: bool, neighbours: Array | None = None) -> "Workspace":
         spec = batch.spec
         own = batch.flags(), learner_of(batch.learners, 0), batch.new_scratch(masked)
-        return cls(*own, spec.grid, np.zeros(len(spec.grid), np.int64), spec.signs, np.zeros(len(spec.grid) + 1))
+        cells, acted_on = np.zeros(len(spec.grid), np.int64), np.zeros(len(spec.grid) + 1)
+        return cls(*own, spec.grid, cells, spec.signs, acted_on, batch.sample, Neighbours.of(spec, neighbours))
 
 
 class StepRules(NamedTuple):
@@ -104,6 +109,8 @@ def _step_rules(arbiters: tuple[Rule, ...], explorers: tuple[Rule, ...], version
         ):
             return FULL
         enter(space, observation, legal, not flags.learning)
+        if len(space.neighbours.rows) and not any_has_met(learner, scratch):
+            enter(space, space.neighbours.rows[nearest(space.neighbours, observation)], legal, True)
         read_values(flags, learner, scratch)
         learner.stream[0] = stream[0]
         action = choose(arbitrate, explore, flags, learner, scratch)
@@ -125,6 +132,7 @@ def _step_rules(arbiters: tuple[Rule, ...], explorers: tuple[Rule, ...], version
                 enter(space, steps.observation[step], steps.legal[step], False)
                 note_other_choice(space, action)
             space.acted_on[0] = 0
+            offer(space.sample, learner.run[0].keys, steps.observation[step])
             for goal in range(goals):
                 scratch.rewards[goal] = space.signs[goal] * steps.reward[step, goal]
             scratch.rewards[goals] = steps.score[step]
