@@ -88,7 +88,13 @@ def test_compare_and_tune_equal_those_on_the_cpu():
     methods = ["compromise", "worst-unhappiness"]
     on_gpu, on_cpu = (th.compare(world, methods, device=device, **options) for device in ("cuda", "cpu"))
     assert str(on_gpu) == str(on_cpu)
-    on_gpu, on_cpu = (th.tune(world, trials=16, device=device, **options) for device in ("cuda", "cpu"))
+
+
+@pytest.mark.parametrize("free", [1e9, 4000], ids=["whole", "in parts"])
+def test_tuning_equals_that_on_the_cpu(free, monkeypatch):
+    monkeypatch.setattr(gpu, "free_bytes", lambda: free)
+    options = {"trials": 16, "steps": 200, "eval_steps": 80, "seeds": 2, "seed": 0}
+    on_gpu, on_cpu = (th.tune(random_table(), device=device, **options) for device in ("cuda", "cpu"))
     assert on_gpu.strengths == on_cpu.strengths
     np.testing.assert_allclose(on_gpu.search.values, on_cpu.search.values)
 

@@ -37,9 +37,7 @@ class Score:
     ) -> "Score":
         counts, sums = statistics.counts[0], statistics.sums
         episodes, steps, batch = int(counts["episodes"]), max(int(counts["steps"]), 1), int(counts["batch"])
-        # With no episode ended, the one under way is the only sample.
-        discounted = sums["first"] + sums["total"] / episodes if episodes else sums["running"].copy()
-        per_step = sums["undiscounted"] / steps
+        discounted, per_step = statistics.means()
         ends = np.array(
             [[sums["batch_lowest"] / batch, sums["batch_highest"] / batch], [sums["lowest"], sums["highest"]]]
         )

@@ -55,6 +55,12 @@ class Statistics(NamedTuple):
         self.sums["lowest"] = self.sums["batch_lowest"] = math.inf
         self.sums["highest"] = self.sums["batch_highest"] = -math.inf
 
+    def means(self) -> tuple[np.ndarray, np.ndarray]:
+        """The discounted return and the reward per step. With no episode ended, the one under way is the sample."""
+        sums, episodes, steps = self.sums, self.counts["episodes"], self.counts["steps"]
+        discounted = np.where(episodes, sums["first"] + sums["total"] / np.maximum(episodes, 1), sums["running"])
+        return discounted, sums["undiscounted"] / np.maximum(steps, 1)
+
     def drop_episode(self) -> None:
         """The episode under way will not count."""
         self.sums["running"], self.sums["discount"] = 0, 1

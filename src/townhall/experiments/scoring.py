@@ -21,6 +21,7 @@ from ..core.turns import NEVER, PolicyTurn
 from ..envs.rollouts import HandWritten
 from ..learners.tabular.batch import Batch
 from ..learners.tabular.policy import TabularPolicy
+from ..learners.tabular.rollout import BatchRollout
 from ..rules.streams import SCORING_WORLD_STREAM
 from .problem import Problem
 from .rollouts import batch_rollout, new_batch, rollout_of, run_to
@@ -90,11 +91,26 @@ def score_batch(
     problem: Problem, settings: Settings, batch: Batch, loop: str, watch: Watch | None = None, *purpose: int
 ) -> list[Score]:
     """Each run's, leaving `batch` as it is."""
+    rollout, life = _played(problem, settings, batch, loop, watch, *purpose)
+    return [_without_lives(score, life) for score in rollout.take_scores()]
+
+
+def batch_means(problem: Problem, settings: Settings, batch: Batch, loop: str, watch: Watch) -> np.ndarray:
+    """A row per run: the means of its score, and whether they are per episode. A GPU outruns the making of `Score`s."""
+    rollout, life = _played(problem, settings, batch, loop, watch)
+    statistics = rollout.worlds.statistics
+    episodic = _met_an_end(statistics.counts["episodes"], statistics.counts["steps"], life)
+    return np.hstack([np.where(episodic, *statistics.means()), episodic])
+
+
+def _played(
+    problem: Problem, settings: Settings, batch: Batch, loop: str, watch: Watch | None, *purpose: int
+) -> tuple[BatchRollout, int]:
     rollout = batch_rollout(problem, batch.copy(tables=False), loop)
     life = _life(problem, settings.eval_steps or 0)
     rollout.begin_scoring(_cuts(problem, batch.spec, 0)[0], life, *purpose)
     rollout.run(settings.eval_steps or 0, watch, finish_episode=True)
-    return [_without_lives(score, life) for score in rollout.take_scores()]
+    return rollout, life
 
 
 def score_chance(
@@ -142,8 +158,12 @@ def _life(problem: Problem, steps: int) -> int:
 
 
 def _without_lives(score: Score, life: int) -> Score:
+    return score if _met_an_end(score.episodes, score.steps, life) else replace(score, episodes=0)
+
+
+def _met_an_end(episodes: Any, steps: Any, life: int) -> Any:
     """The end of a life was counted as that of an episode, but is none."""
-    return replace(score, episodes=0) if life and score.episodes <= score.steps // life else score
+    return episodes > (steps // life if life else 0)
 
 
 def _cuts(problem: Problem, spec: Spec, longest: int) -> tuple[int, int]:

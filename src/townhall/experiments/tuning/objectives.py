@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -40,14 +41,14 @@ class Objective:
         """What turns a value into one where higher is better."""
         return -1 if self.name == WORST else 1
 
-    def value(self, figures: np.ndarray, episodic: bool, measure: Measure | None) -> float:
-        """Of one run's returns and overall score."""
+    def value(self, figures: np.ndarray, episodic: Any, measure: Measure | None) -> Any:
+        """Of returns and an overall score, which lie along the last axis."""
         if self.name == SCORE:
-            return float(figures[-1]) * (1 if episodic else 100)
+            return figures[..., -1] * np.where(episodic, 1, 100)
         if self.name == OWN:
-            return number("What the objective returns", self._ask(figures[:-1]))
+            return np.apply_along_axis(self._ask, -1, figures[..., :-1])
         assert measure
-        return float(measure.worst(figures[:-1]))
+        return measure.worst(figures[..., :-1])
 
     def judged(self, found: Found, before: Sequence[RunResult], after: Sequence[RunResult], measure: Measure) -> Found:
         """`found`, with what its strengths changed on each of the same seeds."""
@@ -68,6 +69,7 @@ class Objective:
     def _ask(self, returns: np.ndarray) -> float:
         assert self.function
         try:
-            return self.function(dict(zip(self.goals, returns.tolist(), strict=True)))
+            value = self.function(dict(zip(self.goals, returns.tolist(), strict=True)))
         except KeyError as error:
             raise unknown("goal in the objective:", error.args[0], self.goals) from error
+        return number("What the objective returns", value)

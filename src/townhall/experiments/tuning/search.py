@@ -167,9 +167,7 @@ class _Trials:
         kept = [None] * (4 if search.compiled else 2) if final else self._kept
         batches = [batch for run, each in enumerate(kept) for batch in self._batches(candidates, each, run, len(kept))]
         figures = np.concatenate(search.scheduler.map(try_candidates, batches)).reshape(len(kept), len(points), -1)
-        values = np.mean(
-            [[objective.value(each[:-1], bool(each[-1]), search.measure) for each in run] for run in figures], axis=0
-        )
+        values = objective.value(figures[..., :-1], figures[..., -1], search.measure).mean(axis=0)
         self.returns = figures[..., :-2].mean(axis=0)
         merits = objective.sign * values
         if search.measure:  # the sum breaks ties, so that no goal loses for nothing

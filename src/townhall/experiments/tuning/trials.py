@@ -18,7 +18,7 @@ from ..jobs import Job
 from ..problem import Problem
 from ..rollouts import LearnerRollout, batch_rollout, new_batch, run_to
 from ..runner import run_job
-from ..scoring import score_batch, score_policy
+from ..scoring import batch_means, score_policy
 
 # What a change of strengths makes a method learn again.
 NOTHING, W_ONLY, EVERYTHING = "nothing", "W", "everything"
@@ -55,21 +55,22 @@ class Candidates:
 
 def try_candidates(task: Candidates, watch: Watch) -> np.ndarray:
     """A row per trial: each goal's return, the overall score, and whether these are per episode, not per step."""
-    scores = (
-        _side_by_side(task, watch) if task.problem.compiled else [_alone(task, each, watch) for each in task.strengths]
-    )
+    if task.problem.compiled:
+        return _side_by_side(task, watch)
+    scores = [_alone(task, each, watch) for each in task.strengths]
     return np.array([[*score.mean(score.episodes > 0), score.episodes > 0] for score in scores])
 
 
-def _side_by_side(task: Candidates, watch: Watch) -> list[Score]:
+def _side_by_side(task: Candidates, watch: Watch) -> np.ndarray:
     count = len(task.strengths)
-    batch = (
-        _with_w_forgotten(task, task.kept, count) if task.kept else new_batch(task.problem, task.settings, [0] * count)
-    )
+    if not task.kept:
+        batch = new_batch(task.problem, task.settings, [0] * count)
+    else:
+        batch = (_with_w_forgotten if task.steps else _sharing_q)(task, task.kept, count)
     batch.set_strengths(task.strengths)
     if task.steps:
         batch_rollout(task.problem, batch, task.loop).run(task.steps, watch)
-    return score_batch(task.problem, task.settings, batch, task.loop, watch)
+    return batch_means(task.problem, task.settings, batch, task.loop, watch)
 
 
 def _alone(task: Candidates, strengths: np.ndarray, watch: Watch) -> Score:
@@ -85,6 +86,16 @@ def _alone(task: Candidates, strengths: np.ndarray, watch: Watch) -> Score:
     return score_policy(
         problem, settings, labelled(learner.policy(), settings, kept.run, kept.spec.episodic), kept.run, watch
     )
+
+
+def _sharing_q(task: Candidates, kept: TabularPolicy, count: int) -> Batch:
+    """`count` runs that will not learn, and so can read one table, which then stays in the cache."""
+    assert task.settings.seed is not None
+    bare, q = kept.batch.copy(tables=False), kept.batch.learners.q
+    bare.learners = bare.learners._replace(q=q[:, :0], visits=q[:, :0])
+    batch = bare.copy([0] * count)
+    batch.seed, batch.runs, batch.learners = task.settings.seed, (kept.run,) * count, batch.learners._replace(q=q)
+    return batch
 
 
 def _with_w_forgotten(task: Candidates, kept: TabularPolicy, count: int) -> Batch:

@@ -36,7 +36,7 @@ def run_on_gpu(world: CompiledWorld, batch: Batch, worlds: WorldStates, statuses
     with gpu.CARD:
         shared = gpu.upload(worlds._replace(states=None, streams=None, statistics=None))  # type: ignore[arg-type]
         arrays = *batch.learners, *worlds.statistics, worlds.states, worlds.streams, statuses
-        run_bytes = sum(array[0].nbytes for array in arrays if isinstance(array, np.ndarray))
+        run_bytes = sum(array.nbytes for array in arrays if isinstance(array, np.ndarray)) / len(statuses)
         size = int(min(gpu.free_bytes() / run_bytes, len(statuses)))
         if not size:
             raise InputError(f"One run takes {run_bytes / 1e9:.2g} GB, more than the GPU has free. Use the device cpu.")
@@ -44,8 +44,12 @@ def run_on_gpu(world: CompiledWorld, batch: Batch, worlds: WorldStates, statuses
             batch.learners = _with_tables_on_card(batch.learners)
         own = batch.learners, worlds.states, worlds.streams, worlds.statistics, statuses
         for start in range(0, len(statuses), size):
-            part = gpu.each_array(lambda array: array[start : start + size], own)  # noqa: B023
+            part = gpu.each_array(functools.partial(_rows, slice(start, start + size)), own)
             _run_part(kernel, shared, part, batch.learning, watch)
+
+
+def _rows(runs: slice, array: Array) -> Array:
+    return array if len(array) == 1 else array[runs]  # a table that all share is in every part
 
 
 def _with_tables_on_card(learners: LearnerState) -> LearnerState:

@@ -85,12 +85,12 @@ class LearnerState(NamedTuple):
 
 @compiled
 def learner_of(many: LearnerState, run: int) -> LearnerState:
-    """One run's arrays, out of those of many."""
+    """One run's arrays, out of those of many. Runs that do not learn may all share one Q-table."""
     return LearnerState(
         many.run[run],
         many.stream[run],
         many.heads[run],
-        many.q[run],
+        many.q[min(run, len(many.q) - 1)],
         many.visits[run],
         many.w[run],
         many.lookup[run],
