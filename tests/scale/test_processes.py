@@ -78,6 +78,25 @@ def test_a_simulator_that_runs_only_once_at_a_time_stays_here(eager):
     assert figures(OnAPort, workers=2) == figures(Corridor, workers=1)
 
 
+def test_no_episode_is_ended_by_making_a_second_environment(eager):
+    class OnePerProcess(Corridor):
+        """As SUMO is, through libsumo."""
+
+        def __init__(self):
+            super().__init__()
+            type(self).loaded = False
+
+        def reset(self, **options):
+            type(self).loaded = True
+            return super().reset(**options)
+
+        def step(self, action):
+            assert self.loaded
+            return super().step(action)
+
+    assert figures(OnePerProcess, workers=2) == figures(Corridor, workers=1)
+
+
 def test_a_worker_that_dies_costs_only_time(eager):
     home = os.getpid()
     assert figures(lambda: Corridor() if os.getpid() == home else os._exit(1), workers=2) == figures(

@@ -88,14 +88,10 @@ def eager(monkeypatch):
     """Every simulator counts as slow, and the first worker is waited for."""
     monkeypatch.setattr(workers, "SLOW_STEP", 0)
     monkeypatch.setattr(workers, "WORTH_WORKERS", 0)
-    submit = workers._Pool.submit
-
-    def submit_and_wait(*given):
-        futures = submit(*given)
-        futures[0].exception()
-        return futures
-
-    monkeypatch.setattr(workers._Pool, "submit", submit_and_wait)
+    start = workers._Pool.__init__
+    monkeypatch.setattr(
+        workers._Pool, "__init__", lambda pool, *given: start(pool, *given) or pool.started.result() or None
+    )
     before = set(psutil.Process().children())
     yield
     assert all("resource_tracker" in " ".join(each.cmdline()) for each in set(psutil.Process().children()) - before)

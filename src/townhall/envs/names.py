@@ -11,6 +11,8 @@ _GOALS = {
     "FishWood": ("fish", "wood"),
     "FourRoom": ("blue squares", "green triangles", "red circles"),
     "FruitTreeEnv": ("protein", "carbs", "fats", "vitamins", "minerals", "water"),
+    "MOHighwayEnv": ("speed", "right lane", "collision"),
+    "MOHighwayEnvFast": ("speed", "right lane", "collision"),
     "MOLunarLander": ("landing", "shaping", "main engine", "side engines"),
     "ResourceGathering": ("enemy", "gold", "gem"),
 }

@@ -25,17 +25,16 @@ _TIMINGS_NEEDED = 3  # the first turns may be slow only because something is com
 class Workers:
     """Turns are timed here, until one is fast or it is worth starting `cores` workers.
 
-    Those are trusted once one has repeated a turn exactly. If any fails, for whatever reason, its turn is played here,
-    where a true error shows with its traceback.
+    Those must first repeat a turn exactly, all at once, which fails if a world remembers earlier episodes or its copies
+    share one server. If a worker fails, for whatever reason, its turn is played here, where a true error shows with its
+    traceback.
     """
-
-    _sample: tuple[Readers, PolicyTurn, Recording]  # the last that was timed
 
     def __init__(self, cores: int = 1) -> None:
         self.cores, self._useful = cores, True
         self._timings: list[float] = []
         self._pool: _Pool | None = None
-        self._check: tuple[Future[Recording], Recording] | None = None  # a worker's, and what it should be
+        self._sample: tuple[Readers, PolicyTurn, Recording] | None = None  # that the workers have yet to repeat
         self._ahead: dict[int, Future[Recording]] = {}
 
     def recordings(
@@ -62,7 +61,7 @@ class Workers:
 
     def close(self, kill: bool = False) -> None:
         self._drop_ahead()
-        pool, self._pool, self._check = self._pool, None, None
+        pool, self._pool = self._pool, None
         if pool:
             pool.close(kill)
 
@@ -72,9 +71,8 @@ class Workers:
         if not (self.cores > 1 and world.maker and self._useful):
             return None
         try:
-            if self._are_ready(world):
-                assert self._pool
-                self._ahead = self._ahead or dict(enumerate(self._pool.submit(readers, turns[number:]), number))
+            if pool := self._ready_pool(world):
+                self._ahead = self._ahead or dict(enumerate(pool.submit(readers, turns[number:]), number))
                 return self._ahead.pop(number).result()
         except Exception as error:  # the user's code can raise anything
             self._useful = False
@@ -93,17 +91,17 @@ class Workers:
         self._useful, self._sample = self._timings[-1] >= SLOW_STEP * len(recording), (readers, turn, recording)
         return recording
 
-    def _are_ready(self, world: Environment) -> bool:
-        if not self._pool:
-            if len(self._timings) < _TIMINGS_NEEDED or sum(self._timings) < WORTH_WORKERS:
-                return False
-            self._pool, (readers, turn, recording) = _Pool(world, min(self.cores, MOST_TURNS)), self._sample
-            self._check = self._pool.submit(readers, [turn])[0], recording
-        if self._check and self._check[0].done():
-            (repeated, original), self._check = self._check, None
-            if _bytes_of(repeated.result()) != _bytes_of(original):
-                raise InputError("its episodes must follow from reset(seed=) alone.")
-        return not self._check
+    def _ready_pool(self, world: Environment) -> "_Pool | None":
+        if not self._pool and len(self._timings) >= _TIMINGS_NEEDED and sum(self._timings) >= WORTH_WORKERS:
+            self._pool = _Pool(world, min(self.cores, MOST_TURNS))
+        if not (self._pool and self._pool.started.done()):
+            return None
+        if self._sample:
+            (readers, turn, recording), self._sample = self._sample, None
+            for repeated in self._pool.submit(readers, [turn] * self._pool.size):
+                if _bytes_of(repeated.result()) != _bytes_of(recording):
+                    raise InputError("its episodes must follow from reset(seed=) alone.")
+        return self._pool
 
     def _drop_ahead(self) -> None:
         while self._ahead:
@@ -117,8 +115,9 @@ class _Pool:
     """Each process has an environment of its own. Turns wait in a queue of threads, where they can be cancelled."""
 
     def __init__(self, world: Environment, size: int) -> None:
-        self.world, self.pickled_world = world, pickling.dumps(world, world)
+        self.size, self.pickled_world = size, pickling.dumps(world, world)
         self.processes, self.threads = new_executor(size), ThreadPoolExecutor(size)
+        self.started = self.processes.submit(_bytes_of, [])  # which has this module imported
 
     def submit(self, readers: Readers, turns: Sequence[PolicyTurn]) -> list[Future[Recording]]:
         pickled = {policy: pickling.dumps(None, (readers, policy)) for policy in {turn.policy for turn in turns}}

@@ -54,6 +54,9 @@ class _GrowingPool:
         self.polled_at, self.steps_since_poll = time.perf_counter(), 0
 
     def run(self) -> list[Any]:
+        # Asking makes a second environment, which would end a running episode where a process has one simulation.
+        with self._growing_no_more_on_failure():
+            self.limit *= not must_run_here(self.tasks[0])
         while self.queue or self.running:
             if self.queue:
                 index = self.queue.popleft()
@@ -79,9 +82,6 @@ class _GrowingPool:
         if more <= 0:
             return
         with self._growing_no_more_on_failure():
-            if not self.workers and must_run_here(self.tasks[0]):
-                self.limit = 0
-                return
             # An executor of their own, since loky resizes one only when it is idle.
             executor = new_executor(more)
             self.cleanup.callback(executor.shutdown, kill_workers=True)
