@@ -1,10 +1,11 @@
 """`th.decide` against vectorised NumPy, and `townhall decide` against its limits of time and memory."""
 
+import functools
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from measuring import print_rows, run_command, seconds
+from measuring import in_turns, print_rows, run_command
 from peers import deciding
 
 import townhall as th
@@ -24,7 +25,8 @@ def batch_rows():
         for method in methods:
             decisions, sample = th.decide(values[:2000], method, 0), deciding.decide(values[:2000], method)
             assert decisions.tied[np.arange(2000), sample].all()
-            ours, peer = seconds(th.decide, values, method, 0), seconds(deciding.decide, values, method, repeats=2)
+            works = functools.partial(th.decide, values, method, 0), functools.partial(deciding.decide, values, method)
+            ours, peer = in_turns(works, turns=3)
             work = f"{shape[0]:,} tables of {shape[1]} × {shape[2]}{', one decimal' if decimals else ''}, {method}"
             target = "≥ 5×" if shape[1:] == (9, 8) else ""
             yield work, f"{ours:.3f} s", f"NumPy {peer:.2f} s", f"{peer / ours:.1f}×", target

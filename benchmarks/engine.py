@@ -4,7 +4,9 @@ import functools
 import tempfile
 import warnings
 
-from measuring import print_rows, run_command, seconds
+from measuring import in_turns, print_rows, run_command, seconds
+
+METHODS = "worst-unhappiness", "w-learning", "compromise"
 
 
 def command_rows():
@@ -30,6 +32,7 @@ def table_rows():
     for shape, seeds, steps in [
         ((500, 6, 4), 64, 100_000),
         ((500, 6, 4), 64, 10_000),
+        ((3_000, 5, 3), 64, 100_000),
         ((50, 3, 2), 64, 100_000),
         ((200, 4, 3), 64, 100_000),
         ((500, 30, 4), 16, 100_000),
@@ -41,10 +44,9 @@ def table_rows():
         next_states, rewards = random.integers(shape[0], size=(*shape[:2], 2)), random.random(shape, np.float32)
         world = th.TableWorld(next_states, np.broadcast_to([0.8, 0.2], next_states.shape), rewards)
         options = {"explorer": th.EpsilonGreedy(0.1), "gamma": 0.9, "step_size": 0.1, "seed": 0, "eval_steps": 0}
-        ours = seconds(
-            functools.partial(th.compare, world, ["worst-unhappiness"], seeds=seeds, steps=steps, **options), repeats=9
-        )
-        peer, millions = seconds(jax_lives(next_states, 0.8, rewards, seeds, steps)), seeds * steps / 1e6
+        learn = functools.partial(th.compare, world, ["worst-unhappiness"], seeds=seeds, steps=steps, **options)
+        ours, peer = in_turns([learn, jax_lives(next_states, 0.8, rewards, seeds, steps)], turns=5)
+        millions = seeds * steps / 1e6
         work = f"table world, {' × '.join(f'{size:,}' for size in shape)}, {seeds} seeds × {steps:,} steps"
         yield work, f"{millions / ours:.1f} M steps/s", f"JAX {millions / peer:.1f} M", f"{peer / ours:.1f}×", "≥ 3×"
 
@@ -65,10 +67,13 @@ def gymnasium_rows(steps=100_000):
 
     for name in "deep-sea-treasure-v0", "resource-gathering-v0":
         env = mo_gymnasium.make(name)
-        alone = steps / seconds(functools.partial(bare, env, np.random.default_rng(0).integers(4, size=steps).tolist()))
-        morl = 30_000 / seconds(functools.partial(EqualWeights, name, 30_000, 0.99, 0, False), repeats=2)
-        for method in "worst-unhappiness", "w-learning", "compromise":
-            ours = steps / seconds(functools.partial(th.train, env, method, steps=steps, seed=0, eval_steps=0))
+        works = [
+            functools.partial(bare, env, np.random.default_rng(0).integers(4, size=steps).tolist()),
+            functools.partial(EqualWeights, name, steps, 0.99, 0, False),
+            *(functools.partial(th.train, env, method, steps=steps, seed=0, eval_steps=0) for method in METHODS),
+        ]
+        alone, morl, *rates = steps / in_turns(works, turns=3)
+        for method, ours in zip(METHODS, rates, strict=True):
             peers = f"bare {alone / 1e3:.0f} k; MOQLearning {morl / 1e3:.0f} k"
             ratios = f"{ours / alone:.2f}×; {ours / morl:.1f}×"
             yield f"{name}, `{method}`", f"{ours / 1e3:.0f} k steps/s", peers, ratios, "≥ 0.5×; ≥ 4×"
@@ -87,7 +92,7 @@ def step_rows(steps=100_000):
             agent.act(state)
             agent.observe(reward, following)
 
-    for method in "worst-unhappiness", "w-learning", "compromise":
+    for method in METHODS:
         took = seconds(functools.partial(live, th.Agent(list("abcd"), 6, method, seed=0)))
         yield f"one `act` and `observe`, 4 goals, `{method}`", f"{took / steps * 1e6:.1f} µs", "", "", "≤ 3 µs"
 

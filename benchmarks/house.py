@@ -8,7 +8,7 @@ import types
 
 import mo_gymnasium
 import numpy as np
-from measuring import print_rows, run_command, seconds
+from measuring import in_turns, print_rows, run_command
 from peers import house as peer
 
 import townhall as th
@@ -56,9 +56,9 @@ def quality_rows():
         yield work, *figures, "", target
 
 
-def rate(world, method):
+def learning(world, method):
     options = {"seeds": SEEDS, "steps": STEPS, "eval_steps": 0, "seed": 0, "workers": 1}
-    return SEEDS * STEPS / seconds(th.compare, world, [method], **options)
+    return lambda: th.compare(world, [method], **options)
 
 
 def as_a_users(rule):
@@ -67,14 +67,15 @@ def as_a_users(rule):
 
 def learning_rows():
     env = mo_gymnasium.make("townhall.envs:townhall/HouseRobot-v0")
-    plain = PEER_STEPS / seconds(peer.learn, env, PEER_STEPS)
-    ours = rate("house-robot", "worst-unhappiness")
+    own_world = dataclasses.replace(HOUSE_ROBOT, step=as_a_users(HOUSE_ROBOT.step))
+    works = [learning("house-robot", method) for method in ("worst-unhappiness", "negotiated", "w-learning")]
+    works.append(learning(own_world, th.Arbiter("own", own_worst_unhappiness, suggestions=False)))
+    times = in_turns([lambda: peer.learn(env, PEER_STEPS), *works], turns=3)
+    plain, (ours, *others, own) = PEER_STEPS / times[0], SEEDS * STEPS / times[1:]
     peers = f"NumPy {plain / 1e3:.0f} k steps/s", f"{ours / plain:.0f}×"
     yield "House Robot, `worst-unhappiness`, one core", f"{ours / 1e6:.1f} M steps/s", *peers, "≥ 5 M, ≥ 50×"
-    for method in "negotiated", "w-learning":
-        yield f"the same, `{method}`", f"{rate('house-robot', method) / 1e6:.1f} M steps/s", "", "", "≥ 5 M"
-    own_world = dataclasses.replace(HOUSE_ROBOT, step=as_a_users(HOUSE_ROBOT.step))
-    own = rate(own_world, th.Arbiter("own", own_worst_unhappiness, suggestions=False))
+    for method, rate in zip(("negotiated", "w-learning"), others, strict=True):
+        yield f"the same, `{method}`", f"{rate / 1e6:.1f} M steps/s", "", "", "≥ 5 M"
     built_in = f"built-in {ours / 1e6:.1f} M steps/s", f"{own / ours:.2f}×"
     yield "`worst-unhappiness` and the house as a user's own rules", f"{own / 1e6:.1f} M steps/s", *built_in, "about 1×"
 

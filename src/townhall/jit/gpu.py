@@ -93,7 +93,7 @@ class OnCard:
     def repeating(cls, table: np.ndarray, runs: int) -> "OnCard":
         """Only one copy crosses the bus."""
         array, done = cuda().device_array((runs, *table.shape), table.dtype), 1
-        array[:1].copy_to_device(table[None])
+        array[0].copy_to_device(table)
         while done < runs:
             more = min(done, runs - done)
             array[done : done + more].copy_to_device(array[:more])
