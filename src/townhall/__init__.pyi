@@ -26,6 +26,7 @@ from .decisions.results import Decision as Decision
 from .decisions.results import Decisions as Decisions
 from .envs.as_gymnasium import CompiledEnv as CompiledEnv
 from .envs.compiled import CompiledWorld as CompiledWorld
+from .envs.logs.log import Log as Log
 from .envs.table import TableWorld as TableWorld
 from .errors import InputError as InputError
 from .errors import TownhallError as TownhallError

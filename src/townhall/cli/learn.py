@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..core.settings import BUDGET, CORES, DEVICE, GOALS, KEEPING, LEARNING, MACHINES, SCORING, TABLES, WORLD
+from .log_options import WorldOrLog, with_log_options
 from .options import Csv, Json, Overwrite, items
 from .output import check_writable, print_json, progress_bar, say
 from .reporting import Report, write_report
@@ -47,10 +48,12 @@ def compare(
 
 
 @with_options(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, CORES)
+@with_log_options
 def train(
     context: typer.Context,
-    world: World,
+    world: WorldOrLog,
     method: Annotated[str, typer.Option(help="How the goals settle on an action.")] = "compromise",
+    log: Annotated[Any, typer.Option(metavar="FILE", parser=str, help="A log of past episodes, to start from.")] = None,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the policy, for townhall.load.")] = None,
     overwrite: Overwrite = False,
     csv: Csv = None,
@@ -65,7 +68,7 @@ def train(
     check_writable(save, replace=overwrite)
     options["curves"] = bool(report)
     with progress_bar(f"Learning in {world}") as progress:
-        run = api.train(world, method, progress=progress, **options)
+        run = api.train(world, method, log=log, progress=progress, **options)
     if save:
         run.policy.save(save)
     _show(run, run.comparison, csv, json)
@@ -76,10 +79,11 @@ def train(
 
 
 @with_options(WORLD, GOALS, BUDGET, SCORING, CORES)
+@with_log_options
 def evaluate(
     context: typer.Context,
     policy: Annotated[str, typer.Argument(help="A file from train --save, or file.py:function for a rule of yours.")],
-    world: World,
+    world: WorldOrLog,
     csv: Csv = None,
     report: Report = None,
     json: Json = False,
@@ -93,7 +97,7 @@ def evaluate(
     check_writable(csv)
     with progress_bar(f"Scoring in {world}") as progress:
         run = api.evaluate(imported(policy) if ".py:" in policy else policy, world, progress=progress, **options)
-    _show(run.comparison, run.comparison, csv, json, details_text)
+    _show(run.comparison, run.comparison, csv, json, details_text if isinstance(world, str) else str)
     write_report(run, report, context)
 
 

@@ -97,7 +97,7 @@ def shares_of(
         fit = fit_for_a_lottery(measured.returns, measured.preferences, bad, scale)
         for place, episodes in enumerate(map(archive.episodes, measured.numbers)):
             drawing[place] &= not (len(episodes) and gives_episodes_away(episodes, bad))
-    chosen = alone[next(place for place in scale.ranking(returns) if drawing[place])]
+    chosen = next((alone[place] for place in scale.ranking(returns) if drawing[place]), single)
     if fit.any() and is_better(scale, (mix := measured.mix(hope, fit)).returns, chosen @ returns, AS_GOOD):
         chosen = mix.shares
     return chosen if is_better(scale, chosen @ returns, single @ returns, WORTH_DRAWING) else single

@@ -13,6 +13,7 @@ from ..core.scale import Scale
 from ..core.scores import Score
 from ..core.settings import Settings
 from ..core.spec import Spec
+from ..core.transitions import Transitions
 from ..learners.model_based.learner import ModelBasedLearner
 from ..learners.model_based.model import Model
 from ..learners.registry import learner_class, name_of, new_learner
@@ -36,6 +37,10 @@ class Compromise(Rounds):
     episodes. The last tenth of the budget only measures the result, so that its findings do not flatter.
     """
 
+    def start_from(self, logged: Transitions) -> None:
+        self.learner.start_from(logged)
+        self.warm()
+
     def best_response(self, weights: np.ndarray) -> Policy:
         return self.learner.warm().best_response(weights)
 
@@ -56,6 +61,8 @@ class Compromise(Rounds):
             outcome = Outcome(
                 [advised(self.archive.policy(BASELINE), outcome.members[0])], np.ones(1), None, outcome.optima
             )
+        if self.settings.log:  # nothing shows that it came from this very world
+            outcome = outcome.unproved()
         policy = outcome.policy(replace(learner.spec, episodic=self.episodic))
         policy.about["learner"] = name_of(learner)
         return policy, outcome.optima

@@ -50,6 +50,11 @@ class Learner(Rebinds):
         """Called in place of `update` for steps whose actions the user's own controller chose."""
         self.update(transitions)
 
+    def start_from(self, logged: Transitions) -> None:
+        """Learn from a log of past episodes, before the first step. They are no part of the budget."""
+        self.update(logged)
+        self.end_episode()
+
     def best_response(self, weights: np.ndarray) -> Policy:
         """A policy for the highest `weights @ returns`, which later learning must not change."""
         raise NotImplementedError

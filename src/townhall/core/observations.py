@@ -106,6 +106,8 @@ class ObservationReader:
 
     def _read_any(self, observation: Any) -> None:
         layout = self.spec.layout
+        if layout.keys is None and isinstance(observation, Mapping):
+            observation = self._in_order(observation)
         numbers = flatten(observation) if layout.own else []
         if layout.keys is not None and not (
             isinstance(observation, Mapping) and sorted(map(str, observation)) == layout.keys
@@ -126,6 +128,13 @@ class ObservationReader:
         self._pack(*numbers)
         if len(self.row) > len(numbers):
             self._ask_for_values(observation)
+
+    def _in_order(self, observation: Mapping[Any, Any]) -> Any:
+        """A log's policy takes its columns in their order, and so a dict of them has to be put in it."""
+        columns = [feature.key for feature in self.spec.layout.own if feature.key == feature.name]
+        if missing := [column for column in columns if column not in observation]:
+            raise InputError(f"The observation {observation!r} lacks {missing[0]!r}.")
+        return [observation[column] for column in columns] or observation
 
     def _ask_for_values(self, observation: Any) -> None:
         actions = self.spec.actions

@@ -34,6 +34,7 @@ class Settings:
     """The options of a run. `settled` checks them, and fills in the defaults."""
 
     method: Any = "compromise"  # a name, or an Arbiter
+    log: Any = None  # a Log to start from
 
     goals: Any = option(WORLD, "Names for the goals or, in Python, Goals.")
     env_args: Any = option(WORLD, "Options for making the environment.")

@@ -24,6 +24,7 @@ from ..core.settings import (
     takes,
 )
 from ..core.showing import recorded
+from ..envs.logs.log import Log
 from ..errors import InputError, WrongType
 from ..learners.registry import ACTOR_CRITIC
 from ..learners.tabular.methods import method_of
@@ -45,27 +46,35 @@ _FEW_METHODS = 3  # each of which can be given the steps of a run by itself
 
 @recorded
 @takes(WORLD, GOALS, BUDGET, LEARNING, TABLES, SCORING, KEEPING, DEVICE, CORES, PROGRESS)
-def train(world: Any, method: str | Arbiter = "compromise", **options: Any) -> Run:
+def train(world: Any, method: str | Arbiter = "compromise", *, log: Log | None = None, **options: Any) -> Run:
     """Learn a policy for `world`, and score it on fresh episodes.
 
     `world` is a Gymnasium environment, its id, `"module:factory"`, a built-in's name, a `TableWorld` or a
     `CompiledWorld`. Every option has a default that suits it; `Settings` describes them. Without a `seed`, the result
     says which was used.
 
+    `world` can also be a `Log`, to learn from past episodes alone. A `log` beside a simulator gives learning a start.
+
     >>> run = train("deep-sea-treasure-v0", steps=5000, seed=0)
     >>> round(run.worst, 2), run.findings.exact
     (0.57, True)
     """
-    settings, name = Settings(method, **options), method_of(method).name
+    settings, name = Settings(method, log, **options), method_of(method).name
+    if isinstance(world, Log):
+        from .from_log import train_on_log  # which brings SciPy
+
+        return train_on_log(world, settings)
+    if log is not None and not (isinstance(log, Log) and method == "compromise"):
+        raise WrongType(f"Only the compromise starts from a log, which must be a Log: not {name} from {log!r:.60}.")
     if method == "compromise" and settings.strengths is not None:
         raise InputError("The compromise needs no strengths, and would ignore them. To favour a goal, give priorities.")
     either = method == "monolithic" and settings.learner in ("tabular", ACTOR_CRITIC)
     if method != "compromise" and settings.learner is not None and not either:
         raise InputError(f"A learner serves the compromise, and {name} learns in tables of its own. Leave learner out.")
-    with (
-        Problem.of(world, settings) as problem,
-        Study.open(problem, settings, 1, work="train", methods=[method]) as study,
-    ):
+    details: dict[str, Any] = {"work": "train", "methods": [method]} | ({"log": log.digest} if log else {})
+    with Problem.of(world, settings) as problem, Study.open(problem, settings, 1, **details) as study:
+        if log and problem.compiled:
+            raise InputError(f"The steps of {problem.name} cost next to nothing, so it takes no log. Leave log out.")
         learned, others = study.run({name: study.job(method, keep_policy=True)})
         return study.finish(Run(study.label(learned[name][0].policy), study.comparison(learned, others)))
 
@@ -116,7 +125,13 @@ def evaluate(policy: Policy | str | PathLike[str] | Callable[[Any], Any], world:
     """Score a policy, its file, or a function from an observation to an action, on fresh episodes of `world`.
 
     Unless the world is a table or you give `best`, each goal's best is found by learning for `steps`.
+    If `world` is a `Log`, the scores are estimated from its episodes.
     """
+    if isinstance(world, Log):
+        from .from_log import evaluate_on_log  # which brings SciPy
+
+        scored = policy if callable(policy) else policy_given(policy, "evaluate", options.pop("baseline", None))
+        return evaluate_on_log(scored, world, options, _FUNCTION)
     if callable(policy):
         return _evaluate_function(policy, world, options)
     policy = policy_given(policy, "evaluate", options.get("baseline"))

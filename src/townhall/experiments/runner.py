@@ -12,6 +12,7 @@ from ..core.policy import Policy
 from ..core.progress import Watch
 from ..core.scores import Score
 from ..core.settings import Settings
+from ..envs.logs.starting import transitions_for
 from ..learners.tabular.policy import TabularPolicy
 from .jobs import Job, RunResult
 from .problem import Problem
@@ -92,6 +93,8 @@ def learn(job: Job, rollout: Rollout, steps: int, watch: Watch) -> list[list[Sco
 
 def learn_one(job: Job, run: int, watch: Watch) -> tuple[LearnerRollout, list[Score]]:
     rollout = LearnerRollout(job.problem, job.settings, run)
+    if job.settings.log:
+        rollout.learner.start_from(transitions_for(rollout.spec, job.settings.log))
     probed = run == 0 and not job.problem.compiled  # it pays for the step that showed what the rewards are like
     return rollout, [point[0] for point in learn(replace(job, runs=(run,)), rollout, max(job.steps - probed, 1), watch)]
 

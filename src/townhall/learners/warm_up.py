@@ -50,6 +50,7 @@ class WarmUp(Learner):
         self.build, self.kept, self.steps = build, list[Transitions](), 0
         self.length = min(_MOST_STEPS, max(int(settings.steps * _SHARE), 1)) if settings.steps else _USUAL_STEPS
         self.ends: list[int] = []  # how many of `kept` there were at each episode's end
+        self.logged = False  # whether they come from a log
 
     @property
     def done(self) -> bool:
@@ -67,6 +68,10 @@ class WarmUp(Learner):
     def update(self, transitions: Transitions) -> None:
         self.kept.append(transitions.copy())
         self.steps += transitions.steps
+
+    def start_from(self, logged: Transitions) -> None:
+        """A log serves as the whole warm-up."""
+        self.kept, self.logged = [logged], True
 
     def end_episode(self) -> None:
         self.ends.append(len(self.kept))
@@ -86,7 +91,7 @@ class WarmUp(Learner):
             spec = self.spec.with_grid(fitted_grid(features, samples, self.settings.bins))
         learner, ends = self.build(spec, self.settings, self.run, recur), set(self.ends)
         for count, transitions in enumerate(self.kept, 1):
-            learner.update(transitions)
+            (learner.start_from if self.logged else learner.update)(transitions)
             if count in ends:
                 learner.end_episode()
         return learner

@@ -18,7 +18,7 @@ from .batches import BATCH
 from .exploring import ExploringPolicy, ExploringTurn, draw_shares
 from .imitation import TRUSTS, with_trust
 from .policy import NetworkPolicy
-from .schedule import Pace, pace_at
+from .schedule import Pace, pace_at, rehearsal_pace, rehearsals_for
 from .value_scale import gammas_of
 
 if TYPE_CHECKING:  # it brings JAX, which loading a policy must not wait for
@@ -76,6 +76,11 @@ class NeuralLearner(Learner):
 
     def imitate(self, transitions: Transitions) -> None:
         self.update(transitions, True)
+
+    def start_from(self, logged: Transitions) -> None:
+        """It imitates the logged behaviour too. The step size stays high, as there is more to come."""
+        self._remember(logged)
+        self._rehearse(rehearsals_for(logged.steps) // 2, rehearsal_pace(0, self._horizon()))
 
     def end_episode(self) -> None:
         self.longest = max(self.longest, self.steps - self.episode_start)
@@ -144,6 +149,21 @@ class NeuralLearner(Learner):
             self.trained_at += stride
         self.due = self.trained_at + stride
 
+    def _remember(self, logged: Transitions) -> None:
+        from .fitting import Fitting
+
+        self.imitates, self.fitting = True, Fitting.of(self.spec, logged, self.random, True)
+        self.fitting.store(logged, self.random, True)
+        self.longest = logged.steps // max(int((logged.terminated | logged.truncated).sum()), 1)
+
+    def _rehearse(self, updates: int, pace: Pace) -> None:
+        """Make updates that no step has paid for."""
+        fitting, random = self.fitting, self.random
+        assert fitting
+        for _ in range(0, updates, fitting.updates):
+            fitting.train(self._drawing(pace)(random, fitting.updates * BATCH), pace, random, self.settings.device)
+        fitting.trainer.finish()
+
     def _drawing(self, pace: Pace) -> Callable[[np.random.Generator, int], np.ndarray]:
         assert self.fitting
         return partial(
@@ -151,5 +171,7 @@ class NeuralLearner(Learner):
         )
 
     def _pace(self) -> Pace:
-        longest = max(self.longest, self.steps - self.episode_start)
-        return pace_at(self.steps, self.settings.steps, min(longest, 1 / (1 - gammas_of(self.spec).max())))
+        return pace_at(self.steps, self.settings.steps, self._horizon())
+
+    def _horizon(self) -> float:
+        return min(max(self.longest, self.steps - self.episode_start), 1 / (1 - gammas_of(self.spec).max()))

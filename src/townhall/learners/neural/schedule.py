@@ -10,6 +10,7 @@ _IDLING = 0.1  # of that rate, while the compromise only measures
 _STEP_SIZES = 1.5e-3, 1e-4  # Adam's: large at first to find features, and small once settled to average out noise
 _EPSILONS, _EXPLORED = (1.0, 0.2), 0.4  # at first, and from that share of the way on
 _CURIOUS, _SATED = 0.5, 0.7  # the share of weightings that heed curiosity, which is 0 by that share of the way
+_REHEARSALS, _FEWEST_REHEARSALS, _MOST_REHEARSALS = 80, 3_000, 40_000  # × √rows; as a run's updates grow with its steps
 _MOST_LOOKAHEAD, _STEPS_FOR_EACH = 3, 25  # a step of lookahead for each so many of the horizon
 
 
@@ -38,6 +39,16 @@ def pace_at(steps: int, budget: int | None, horizon: float) -> Pace:
         _between(_CURIOUS, 0, progress / _SATED),
         min(max(round(horizon / _STEPS_FOR_EACH), 1), _MOST_LOOKAHEAD),
     )
+
+
+def rehearsals_for(rows: int) -> int:
+    """The updates to make on a log."""
+    return min(max(int(_REHEARSALS * math.sqrt(rows)), _FEWEST_REHEARSALS), _MOST_REHEARSALS)
+
+
+def rehearsal_pace(progress: float, horizon: float) -> Pace:
+    """On a log, where there is nothing to be curious about."""
+    return pace_at(int(progress * _SETTLED * _USUAL_RUN), _USUAL_RUN, horizon)._replace(curious=0.0)
 
 
 def _between(first: float, last: float, progress: float) -> float:

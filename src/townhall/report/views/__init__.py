@@ -9,6 +9,7 @@ from ...core.explanation import Explanation
 from ...decisions.results import Decision, Decisions
 from ...experiments.episode import Episode
 from ...experiments.front import Front
+from ...experiments.log_results import LogRun
 from ...experiments.results import Comparison, Run
 from ...experiments.tuning.api import Tuning
 from ..parts import View
@@ -16,11 +17,13 @@ from .bandits import LogResultView, StatusView, TestbedView
 from .comparison import ComparisonView, RunView
 from .decisions import DecisionsView, DecisionView, EpisodeView, ExplanationView
 from .front import FrontView
+from .logs import LogRunView
 from .tuning import TuningView
 
 _VIEWS: dict[type, type[View]] = {
     Comparison: ComparisonView,
-    Tuning: TuningView,  # before Run, of which it is a kind
+    Tuning: TuningView,  # these two come before Run, of which they are kinds
+    LogRun: LogRunView,
     Run: RunView,
     Front: FrontView,
     Episode: EpisodeView,
