@@ -29,9 +29,18 @@ class Exported:
         assert len(np.unique(acted, axis=0)) > 1
         return found.shape == np.shape(acted) and np.array_equal(found, acted)
 
-    def gap_in_chances(self, observation, legal=None, draws=3000):
-        """The largest difference in how often an action is taken. Its standard error is at most 0.013."""
-        acted = [self.policy.act(observation, legal) for _ in range(draws)]
-        found = self([observation] * draws, **{} if legal is None else {"legal": [legal]})
-        assert set(found.tolist()) == set(acted) or np.abs(np.mean(found) - np.mean(acted)) < 0.05
-        return max(abs(np.mean(found == action) - acted.count(action) / draws) for action in {*acted, *found})
+    def has_the_same_chances(self, observations, legal=None, draws=400):
+        """Of each action, within five standard errors. Where a policy does not draw, that takes the same action."""
+        for seen in observations:
+            acted = np.array([self.policy.act(seen, legal) for _ in range(draws)])
+            found = self([seen] * draws, **{} if legal is None else {"legal": [legal]})
+            for action in {*acted, *found}:
+                ours, theirs = np.mean(acted == action), np.mean(found == action)
+                if abs(ours - theirs) > 5 * np.sqrt((ours + theirs) * (2 - ours - theirs) / 2 / draws):
+                    return False
+        return True
+
+    def knows_the_same(self, observations):
+        familiar = [self.policy.familiar(seen) for seen in observations]
+        assert set(familiar) == {True, False}
+        return self(observations, "familiar").tolist() == familiar

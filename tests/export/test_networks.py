@@ -93,6 +93,11 @@ def test_a_mask_is_kept_to_and_may_be_left_out(tmp_path):
     assert [port.name for port in file.session.get_inputs()] == ["observation"]
 
 
+def test_a_network_that_looks_at_nothing_takes_any_observation(tmp_path):
+    file = Exported(network(spaces.Box(-9, 9, (2,)), goals=[th.Goal("blind", view=())]), tmp_path)
+    assert file(SEEN[:2]) == pytest.approx(np.array([file.policy.act(SEEN[0])] * 2), abs=1e-4)
+
+
 def test_a_network_that_has_learned_nothing_breaks_its_ties_evenly(tmp_path):
     file = Exported(network(3, learned=False), tmp_path)
     assert np.bincount(file([SEEN[0]] * 3000)) / 3000 == pytest.approx([1 / 3] * 3, abs=0.03)
@@ -147,6 +152,16 @@ def test_what_calls_the_users_code_is_refused(tmp_path):
         with pytest.raises(th.InputError, match=f"cannot be exported.*{cause}"):
             policy.export(tmp_path / "policy.onnx")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_lottery_that_draws_the_baseline_can_leave_it_to_the_caller(tmp_path):
+    learned = network(3)
+    learned.spec = spec = replace(learned.spec, baseline=lambda seen: 0, episodic=True)
+    members = [learned, Baseline(spec, {}, learned), Baseline(spec, {"random_rate": 0.3})]
+    file = Exported(Mixture(spec, members, [0.5, 0.3, 0.2]), tmp_path, ask_baseline=True)
+    assert file([SEEN[0], [99, 0, 0], SEEN[0]], "ask_baseline", lottery=[0.1, 0.1, 0.6]).tolist() == [False, True, True]
+    assert file(SEEN, lottery=[0.6] * len(SEEN)).tolist() == [learned.act(seen) for seen in SEEN]
+    assert file([SEEN[0]] * 3000, "ask_baseline", lottery=[0.9] * 3000).mean() == pytest.approx(0.7, abs=0.03)
 
 
 def command(capsys, *arguments):

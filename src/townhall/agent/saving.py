@@ -49,7 +49,8 @@ def load(
 def load_to_export(path: str | PathLike[str]) -> Policy:
     """Without asking for the user's functions, so that `export` can say that they stand in its way."""
     with POLICY_FILE.read(path, _migrated) as stored:
-        return policy_of(stored, dict.fromkeys(["baseline", *functions_needed(stored["spec"])], _never_called))
+        stand_ins = dict.fromkeys(["baseline", *functions_needed(stored["spec"])], _never_called)
+        return policy_of(stored, stand_ins | {"method": Arbiter("yours", _never_called)})
 
 
 def _migrated(stored: Mapping[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
@@ -58,7 +59,7 @@ def _migrated(stored: Mapping[str, Any], arrays: dict[str, Any]) -> dict[str, An
     return migrate_policy(stored, arrays)
 
 
-def _never_called(observation: Any) -> None:
+def _never_called(*arguments: Any) -> None:
     raise AssertionError
 
 

@@ -1,5 +1,6 @@
 """`townhall export`."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +19,13 @@ def export(
     legal: Annotated[
         bool | None, typer.Option(help="Whether the file takes a mask; by default, if learning met one.")
     ] = None,
+    familiar: Annotated[bool, typer.Option("--familiar", help="Add an output that says what is familiar.")] = False,
+    ask_baseline: Annotated[
+        bool | None, typer.Option(help="Whether an output says where the policy would follow your baseline.")
+    ] = None,
+    double: Annotated[
+        bool, typer.Option("--double", help="Take float64, even where float32 seems fine enough.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Write a policy as one ONNX file, which runs without townhall, and say how to call it."""
@@ -28,7 +36,8 @@ def export(
     if path.resolve() == policy.resolve():
         raise InputError(f"{policy} is the policy itself. Choose another name for the output.")
     check_writable(path)
-    signature = loaded.export(path, legal=legal)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the signature says the same
+        signature = loaded.export(path, legal=legal, familiar=familiar, ask_baseline=ask_baseline, double=double)
     if json:
         print_json({"path": str(path)} | signature.to_dict())
     else:

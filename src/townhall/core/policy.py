@@ -119,14 +119,26 @@ class Policy(Rebinds):
         """Write it to one file, whole or not at all, for `townhall.load`."""
         POLICY_FILE.write(path, self.described())
 
-    def export(self, path: str | PathLike[str], *, legal: bool | None = None) -> Signature:
+    def export(
+        self,
+        path: str | PathLike[str],
+        *,
+        legal: bool | None = None,
+        familiar: bool = False,
+        ask_baseline: bool | None = None,
+        double: bool = False,
+    ) -> Signature:
         """Write it as one ONNX file, which runs without townhall. Print the result to see how to call the file.
 
-        The file takes an "observation" and gives an "action". It takes a mask too if learning met one, or with `legal`.
-        A policy that calls a function of yours cannot be exported.
+        The file takes an "observation" and gives an "action". `legal` adds an input for a mask, as is the default if
+        learning met one, and `familiar` an output. Observations are float32, unless that is known to be too coarse, or
+        with `double`. A policy that calls a view, a model or an arbiter of yours is refused.
+
+        The file cannot hold a baseline. With `ask_baseline=True` an output says where the policy would follow that.
+        By default it is added, with a warning, for unfamiliar states, and a lottery that draws the baseline is refused.
         """
         # Exporting builds on every kind of policy, and brings the onnx package, so it is found only now.
-        return pkgutil.resolve_name("townhall.export.writing:export")(self, path, legal)
+        return pkgutil.resolve_name("townhall.export.writing:export")(self, path, legal, familiar, ask_baseline, double)
 
     def values(self, observation: np.ndarray, legal: np.ndarray | None) -> np.ndarray:
         """For subclasses: `[action, goal]`, the return that each goal expects, a cost's negated.

@@ -1,7 +1,7 @@
 """What a graph is given when it runs, and the random numbers that it makes itself."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import TensorProto, helper
@@ -9,8 +9,19 @@ from onnx import TensorProto, helper
 from ..core.spec import Spec
 from .tracing import Graph, Tensor
 
-_SINGLE_STEP = float(np.finfo(np.float32).eps)
+_LARGEST_WHOLE = 2**24  # that single precision holds exactly
 _UNNOTICED = 1e-3  # of a number's usual spread, or of a cell: rounding by less changes few actions
+
+
+class Choice(NamedTuple):
+    """For each observation: the action's number, or the cells of a continuous one, and whether it is familiar.
+
+    `delegated` says where a lottery has drawn the user's baseline.
+    """
+
+    action: Any
+    familiar: Any
+    delegated: Any = False
 
 
 class Feeds:
@@ -21,23 +32,26 @@ class Feeds:
 
     def __init__(self, spec: Spec, masked: bool) -> None:
         self.spec, self.masked, self.graph = spec, masked, Graph()
-        self.precision: type = np.float32  # of the input "observation"
+        self.double = False  # whether single precision would be too coarse for the input "observation"
         self.observation = self._input("observation", np.zeros((1, len(spec.grid))))
         self.step = self._input("step", np.zeros(1, np.int64))
         self.lottery = self._input("lottery", np.zeros(1))
         self._batch = self.graph.apply("Shape", [self.observation], [1], end=1)
         self.zero = self.graph.apply("Expand", [0, self._batch], [0])
-        mask = (self.zero[:, None] > 0) | np.zeros(spec.actions.count, bool)
+        self.always = self.zero == 0
+        mask = ~self.always[:, None] | np.zeros(spec.actions.count, bool)
         if masked:
             mask = mask | self._input("legal", mask.example)
         self.given = mask.any(axis=1, keepdims=True)
         self.legal = mask | ~self.given
         self._noise = self._all_noise()
 
-    def needs_precision(self, sizes: Any, details: Any) -> None:
-        """Note that differences of `details` matter among numbers of these `sizes`, as in a time stamp."""
-        if (np.abs(sizes) * _SINGLE_STEP > _UNNOTICED * details).any():
-            self.precision = np.float64
+    def needs_precision(self, sizes: np.ndarray) -> None:
+        """Note that numbers are so many times their spread, or their cell, as a time stamp is."""
+        self.needs_exactness(sizes / _UNNOTICED)
+
+    def needs_exactness(self, whole_numbers: np.ndarray) -> None:
+        self.double |= bool((np.abs(whole_numbers) > _LARGEST_WHOLE).any())
 
     def uniform(self, *shape: int) -> Any:
         """Fresh random numbers from 0 up to 1, as `[batch, *shape]`."""
@@ -51,10 +65,14 @@ class Feeds:
     def among_legal(self, scores: Any) -> Any:
         return np.where(self.legal, scores, -np.inf) if self.masked else scores
 
+    def either(self, flags: Any, first: Any, second: Any) -> Any:
+        """One of two actions for each observation."""
+        return np.where(flags[:, None] if self.spec.actions.continuous else flags, first, second)
+
     def pick_top(self, scores: Any) -> Any:
-        """The place of a highest score along axis 1, each with the same chance."""
-        top = scores == scores.max(axis=1, keepdims=True)
-        return np.where(top, self.uniform(*scores.shape[1:]), -1.0).argmax(axis=1)
+        """The place of a highest score along the last axis, each with the same chance."""
+        top = scores == scores.max(axis=-1, keepdims=True)
+        return np.where(top, self.uniform(*scores.shape[1:]), -1.0).argmax(axis=-1)
 
     def draw(self, odds: Any) -> Any:
         """A place along axis 1, with chances in proportion to `odds`."""

@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
-from onnx import GraphProto, NodeProto, helper, numpy_helper
+from onnx import GraphProto, NodeProto, checker, helper, numpy_helper
+
+from ..errors import InputError
 
 _OPERATORS = {
     np.add: "Add",
@@ -48,7 +50,7 @@ class Graph:
         self.nodes: dict[str, NodeProto] = {}  # by output, in an order in which they can run
         self._names: dict[Any, str] = {}
 
-    def tensor(self, value: Any, dtype: Any = None) -> "Tensor":
+    def tensor(self, value: Any, dtype: Any = None) -> Any:
         """`value` itself if it is one, and otherwise a constant."""
         if isinstance(value, Tensor):
             return value if dtype is None else value.astype(dtype)
@@ -73,8 +75,11 @@ class Graph:
             if output in needed:
                 nodes.append(node)
                 needed.update(node.input)
-        constants = [numpy_helper.from_array(array, name) for name, array in self.constants.items() if name in needed]
-        return helper.make_graph(nodes[::-1], name, [], [], constants)
+        constants = {name: array for name, array in self.constants.items() if name in needed}
+        if sum(array.nbytes for array in constants.values()) > checker.MAXIMUM_PROTOBUF:
+            raise InputError("This policy cannot be exported, since its tables pass ONNX's limit of 2 GB.")
+        initializers = [numpy_helper.from_array(array, name) for name, array in constants.items()]
+        return helper.make_graph(nodes[::-1], name, [], [], initializers)
 
     def _name(self, *key: Any) -> str:
         return self._names.setdefault(key, f"t{len(self._names)}")
@@ -131,11 +136,15 @@ class Tensor(NDArrayOperatorsMixin):
     def clip(self: Any, low: Any, high: Any) -> Any:
         return np.minimum(np.maximum(self, low), high)
 
+    def compress(self, flags: "Tensor") -> "Tensor":
+        """The rows whose flag is set: a smaller batch."""
+        return self.graph.apply("Compress", [self, flags], self.example, axis=0)
+
     def cumsum(self, axis: int) -> "Tensor":
         return self.graph.apply("CumSum", [self, axis], self.example.cumsum(axis))
 
     def argmax(self, axis: int) -> "Tensor":
-        return self.graph.apply("ArgMax", [self], self.example.argmax(axis), axis=axis, keepdims=0)
+        return self.graph.apply("ArgMax", [self], self.example.argmax(axis), axis=axis % self.example.ndim, keepdims=0)
 
     def sum(self, axis: int, keepdims: bool = False) -> "Tensor":
         return self._reduced("Sum", axis, keepdims)

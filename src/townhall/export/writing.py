@@ -1,12 +1,13 @@
 """One ONNX file from a policy: its graph, between a check of the observation and the world's own actions."""
 
 import json
+import warnings
 from importlib.metadata import version
 from os import PathLike
 from typing import Any
 
 import numpy as np
-from onnx import ValueInfoProto, checker, helper, numpy_helper
+from onnx import GraphProto, ModelProto, ValueInfoProto, helper, numpy_helper
 
 from ..core.actions import Actions
 from ..core.grid import misfits
@@ -15,34 +16,62 @@ from ..core.signature import Port, Signature
 from ..errors import InputError
 from ..io.storing import write_atomically
 from .feeds import Feeds
-from .kinds import action_of, check_exportable, parts
+from .kinds import check_exportable, choice_of, met_masks
 
 _OPSET, _IR_VERSION = 18, 8  # of ONNX 1.13: old enough for most runtimes
 _BATCH = "batch"
+_DRAWS = "Where it draws an action or breaks a tie, it uses the runtime's random numbers."
+_NO_BASELINE = (
+    "Where the policy follows your baseline, as in unfamiliar states, the file gives a learned action instead. To act "
+    'as the policy does, call your baseline wherever the output "ask_baseline" is true.'
+)
 
 
-def export(policy: Policy, path: str | PathLike[str], legal: bool | None) -> Signature:
-    check_exportable(policy)
-    actions = policy.spec.actions
-    if legal and actions.continuous:
+def export(
+    policy: Policy,
+    path: str | PathLike[str],
+    legal: bool | None,
+    familiar: bool,
+    ask_baseline: bool | None,
+    double: bool,
+) -> Signature:
+    check_exportable(policy, bool(ask_baseline))
+    spec = policy.spec
+    if legal and spec.actions.continuous:
         raise InputError("Continuous actions cannot be masked. Leave legal out.")
-    feeds = Feeds(policy.spec, any(part.spec.masked for part in parts(policy)) if legal is None else legal)
+    feeds = Feeds(spec, met_masks(policy) if legal is None else legal)
     with np.errstate(all="ignore"):  # examples need not make sense
-        action, meaning = _in_own_terms(actions, _checked(action_of(policy, feeds), feeds))
-    if sum(array.nbytes for array in feeds.graph.constants.values()) > checker.MAXIMUM_PROTOBUF:
-        raise InputError("This policy cannot be exported, since its tables pass ONNX's limit of 2 GB.")
-    graph = feeds.graph.proto(policy.kind, {"action": action})
-    read = {name for node in graph.node for name in node.input}
+        choice = choice_of(policy, feeds)
+        outputs = {"action": _in_own_terms(spec.actions, _checked(choice.action, feeds))}
+    if familiar:
+        outputs["familiar"] = choice.familiar, "whether learning had data at this observation"
+    if spec.had_baseline and ask_baseline is not False:
+        outputs["ask_baseline"] = ~choice.familiar | choice.delegated, "whether the policy would follow your baseline"
+    feeds.double |= double
+    graph = feeds.graph.proto(policy.kind, {name: tensor for name, (tensor, _) in outputs.items()})
+    read = {"observation", *(name for node in graph.node for name in node.input)}
     signature = Signature(
         tuple(port for port in _inputs(policy, feeds) if port.name in read),
-        (Port("action", _type_name(action.dtype), (_BATCH, *action.shape[1:]), meaning),),
-        tuple(feature.name for feature in policy.spec.layout.features),
-        _notes({node.op_type for node in graph.node}),
+        tuple(
+            Port(name, _type_name(each.dtype), (_BATCH, *each.shape[1:]), said)
+            for name, (each, said) in outputs.items()
+        ),
+        tuple(feature.name for feature in spec.layout.features),
+        (_DRAWS,) * any(node.op_type == "RandomUniformLike" for node in graph.node)
+        + (_NO_BASELINE,) * ("ask_baseline" in outputs),
     )
+    write_atomically(path, _model(graph, signature).SerializeToString())
+    if spec.had_baseline and ask_baseline is None:
+        warnings.warn(f"{_NO_BASELINE} Give ask_baseline=True to accept that.", stacklevel=3)
+    return signature
+
+
+def _model(graph: GraphProto, signature: Signature) -> ModelProto:
     graph.input.extend(map(_declared, signature.inputs))
     graph.output.extend(map(_declared, signature.outputs))
-    if "legal" in read:  # an input that has an initializer may be left out
-        graph.initializer.append(numpy_helper.from_array(np.zeros((1, actions.count), bool), "legal"))
+    for port in signature.inputs:
+        if port.optional:  # an input that has an initializer may be left out
+            graph.initializer.append(numpy_helper.from_array(np.zeros((1, int(port.shape[1])), port.dtype), port.name))
     model = helper.make_model(
         graph,
         opset_imports=[helper.make_opsetid("", _OPSET)],
@@ -52,8 +81,7 @@ def export(policy: Policy, path: str | PathLike[str], legal: bool | None) -> Sig
         doc_string=str(signature),
     )
     helper.set_model_props(model, {"signature": json.dumps(signature.to_dict())})
-    write_atomically(path, model.SerializeToString())
-    return signature
+    return model
 
 
 def _checked(action: Any, feeds: Feeds) -> Any:
@@ -90,16 +118,16 @@ def _inputs(policy: Policy, feeds: Feeds) -> list[Port]:
     allowed = "which actions are allowed; leave it out, or all false, where there is no mask"
     drawn = f"a random number from 0 to 1: draw it when the {stretch} starts, and keep it to the end"
     return [
-        Port("observation", _type_name(feeds.precision), (_BATCH, numbers), "a row of numbers for each observation"),
+        Port(
+            "observation",
+            "float64" if feeds.double else "float32",
+            (_BATCH, numbers),
+            "a row of numbers for each observation",
+        ),
         Port("lottery", "float32", (_BATCH,), drawn),
         Port("step", "int64", (_BATCH,), f"how many steps the {stretch} has taken, from 0"),
         Port("legal", "bool", ("batch or 1", spec.actions.count), allowed, optional=True),
     ]
-
-
-def _notes(operators: set[str]) -> tuple[str, ...]:
-    draws = "Where it draws an action or breaks a tie, it uses the runtime's random numbers."
-    return (draws,) * ("RandomUniformLike" in operators)
 
 
 def _type_name(dtype: Any) -> str:

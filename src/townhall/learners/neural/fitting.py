@@ -1,7 +1,7 @@
 """The networks, the buffer that they learn from, and the scales between the two."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -92,8 +92,9 @@ class Fitting:
         """From the "online" networks, or from the "target" ones, which are their steadier average."""
         networks = {name: layers for name, layers in self.trainer.sound[kind].items() if name != "twin"}
         scales = {"inputs": self.inputs._asdict(), "scale": self.scale._asdict()}
-        spec = replace(self.spec, masked=True) if self.replay.masked else self.spec
-        return NetworkPolicy(spec, networks | scales | {"shares": shares.astype(np.float32)})
+        return NetworkPolicy(
+            self.spec, networks | scales | {"shares": shares.astype(np.float32), "masked": self.replay.masked}
+        )
 
     def change_goals(self, spec: Spec, kept: Sequence[int | None], random: np.random.Generator) -> None:
         """What is new starts at 0 in the networks, and as not heard in the buffer."""

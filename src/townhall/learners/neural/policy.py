@@ -22,7 +22,7 @@ _CONTRASTS = 3  # without them, a goal that gets its wish would seem to have no 
 class NetworkPolicy(Policy, kind="neural"):
     """The action that is best under `parameters["shares"]`: the "critic" picks it, or the "actor" if it is continuous.
 
-    The other parameters are the fields of the "inputs" and of the value "scale".
+    The other parameters are the fields of the "inputs" and of the value "scale", and whether learning was "masked".
     """
 
     def __init__(self, spec: Spec, parameters: Mapping[str, Any]) -> None:

@@ -10,7 +10,7 @@ from ...jit.compiling import compiled
 from ..hashing import slot_of
 from .state import Array, Flags, LearnerState, Scratch
 
-_TILING_SALT = np.uint64(0xD6E8FEB86659FD93)
+TILING_SALT = np.uint64(0xD6E8FEB86659FD93)
 
 
 @compiled
@@ -46,7 +46,7 @@ def locate(flags: Flags, learner: LearnerState, scratch: Scratch, cells: Array, 
         if flags.plain or learner.heads[head].dense:
             scratch.rows[head, tiling] = key
         elif tiling < learner.heads[head].tilings:
-            key += np.uint64(tiling) * _TILING_SALT
+            key += np.uint64(tiling) * TILING_SALT
             scratch.rows[head, tiling] = look_up(flags, learner, head, key, len(scratch.scores))
 
 
