@@ -1,6 +1,6 @@
 """The compromise on networks, with default settings, on fresh episodes, against fixed bests and randoms.
 
-Usage: continuous.py [WORLD ...]. A WORLD is a name in TASKS, "act", or the file of a home battery's simulator, which
+Usage: continuous.py [WORLD ...]. A WORLD is a name in TASKS, or the file of a home battery's simulator, which
 defines `Home`, the costs `GOALS`, and their `BEST` and `RANDOM`. By default it runs all but a battery.
 """
 
@@ -9,7 +9,6 @@ import resource
 import runpy
 import sys
 import time
-import timeit
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,24 +69,13 @@ def task_row(task):
     )
 
 
-def act_row(world="minecart-v0", calls=2_000):
-    policy = th.train(world, steps=1_000, seed=0, eval_steps=0).policy
-    network = getattr(policy, "adviser", None) or policy  # so short a run may settle for a constant action
-    seen = np.zeros(policy.spec.width, np.float32)
-    seconds = min(timeit.repeat(lambda: network.act(seen), number=calls, repeat=20))
-    return f"one `act` of a {network.kind} policy in {world}", f"{1e6 * seconds / calls:.0f} µs", "≤ 30 µs", "", ""
-
-
 def rows(names):
     for name in names:
-        if name == "act":
-            yield act_row()
-        else:
-            yield from map(task_row, [TASKS[name]] if name in TASKS else battery_tasks(name))
+        yield from map(task_row, [TASKS[name]] if name in TASKS else battery_tasks(name))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     yield "peak memory", f"{peak:,.0f} MB", "≤ 1,500 MB", "", ""
 
 
 if __name__ == "__main__":
     header = "work", "worst unhappiness (by seed)", "target", "against raised bests", "processor time; wall time"
-    print_rows(rows(sys.argv[1:] or [*TASKS, "act"]), header=header)
+    print_rows(rows(sys.argv[1:] or TASKS), header=header)

@@ -28,7 +28,7 @@ class Score:
     extremes: Array | None = None  # [per step or discounted, column, either end]: of single samples
     members: Sequence["Score"] = ()
     shares: Array | None = None
-    unfamiliar: float = 0.0  # the share of steps in states that the policy did not know
+    unfamiliar: float | None = None  # the share of steps in states that the policy did not know, if they were counted
     asked_baseline: bool = False  # whether it left those to the user's own controller
 
     @classmethod
@@ -64,6 +64,7 @@ class Score:
         def column(name: str) -> Array:
             return np.array([getattr(member, name) for member in members])
 
+        unfamiliar = column("unfamiliar")
         return cls(
             shares @ column("discounted"),
             np.sqrt(shares**2 @ column("discounted_error") ** 2),
@@ -75,7 +76,7 @@ class Score:
             members[0].batch,
             members=members,
             shares=shares,
-            unfamiliar=float(time @ column("unfamiliar")),
+            unfamiliar=None if None in unfamiliar else float(time @ unfamiliar),
             asked_baseline=members[0].asked_baseline,
         )
 

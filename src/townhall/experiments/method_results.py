@@ -78,9 +78,10 @@ class MethodResult:
         return np.any(flags, axis=0) if flags else np.zeros(len(self.below_chance), bool)
 
     @property
-    def unfamiliar(self) -> float:
-        """The share of the scored steps that were in states which the policy did not know."""
-        return float(np.mean([run.score.unfamiliar for run in self.runs if run.score]))
+    def unfamiliar(self) -> float | None:
+        """The share of the scored steps that were in states which the policy did not know; None on a log."""
+        shares = [run.score.unfamiliar for run in self.runs if run.score and run.score.unfamiliar is not None]
+        return float(np.mean(shares)) if shares else None
 
     @property
     def asked_baseline(self) -> bool:
