@@ -71,7 +71,7 @@ def ptx_of(monkeypatch):
 
     def launch(kernel, threads, *arguments):
         signature = tuple(map(kernel.typeof_pyval, arguments))
-        with gpu.globals_in_main_memory():
+        with gpu.our_compiling():
             raise Compiled(cuda.compile_ptx(kernel.py_func, signature, cc=(9, 0), abi="numba")[0])
 
     def ptx_of(job):
@@ -88,6 +88,12 @@ def ptx_of(monkeypatch):
 
 def test_lives_compile_for_an_h100(ptx_of):
     ptx_of(lambda: figures("house-robot", ["w-learning"], device="cuda"))
+
+
+def test_a_table_is_read_in_pairs_and_rounded_as_on_the_cpu(ptx_of):
+    ptx = ptx_of(lambda: figures(random_table(actions=4), ["worst-unhappiness"], device="cuda"))
+    assert "ld.global.v2.f64" in ptx
+    assert "add.rn.f64" in ptx and "add.f64" not in ptx  # a sum without a rounding mode may be fused
 
 
 def test_the_testbed_compiles_for_an_h100(ptx_of):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from importlib import metadata
 from typing import Any
+from unittest.mock import patch
 
 import numba
 import numpy as np
@@ -25,6 +26,8 @@ local_array: Any = np.empty if numba.config.ENABLE_CUDASIM else on_stack
 in_pairs: Any = (lambda array: array) if numba.config.ENABLE_CUDASIM else loaded_in_pairs
 WARP = 1 if numba.config.ENABLE_CUDASIM else 32  # threads that step together, and can read each other's registers
 
+# Round a product before adding it, as the CPU does. Fused, a best value less itself is not 0, and ties come apart.
+_NVVM_OPTIONS = {"fma": False}
 _BLOCK = 32  # threads; small blocks spread a few thousand runs over the whole card
 
 
@@ -48,9 +51,11 @@ def cuda() -> Any:
 
 def gpu_kernel(function: Callable[..., None]) -> Any:
     """Like `compiling.kernel`. The function's own module must call `cuda.grid`, so it imports `numba.cuda`."""
-    cache = can_be_cached(name_for_cache(function))
-    made = cuda().jit(cache=cache)(function)
-    if cache and not numba.config.ENABLE_CUDASIM:  # Numba's own key pickles the closure, which differs from run to run
+    if numba.config.ENABLE_CUDASIM:
+        return cuda().jit(function)
+    cache = can_be_cached(name_for_cache(function, _NVVM_OPTIONS))
+    made = cuda().jit(cache=cache, lto=False)(function)  # optimising again while linking would undo those options
+    if cache:  # Numba's own key pickles the closure, which differs from run to run
         version = metadata.version("numba-cuda")
         made._cache._index_key = lambda types, codegen: (types, codegen.magic_tuple(), version)
     return made
@@ -59,23 +64,23 @@ def gpu_kernel(function: Callable[..., None]) -> Any:
 def launch(kernel: Any, threads: int, *arguments: Any) -> None:
     """Run at least `threads` threads of `kernel`, and wait for them."""
     warnings.filterwarnings("ignore", ".*Grid size .* GPU under-utilization")  # small jobs are the user's to choose
-    with nullcontext() if numba.config.ENABLE_CUDASIM else globals_in_main_memory():
+    with nullcontext() if numba.config.ENABLE_CUDASIM else our_compiling():
         kernel[math.ceil(threads / _BLOCK), min(threads, _BLOCK)](*arguments)
     cuda().synchronize()
 
 
 @contextmanager
-def globals_in_main_memory() -> Iterator[None]:
-    """Numba would put the global arrays that rules read in constant memory, which serves one thread at a time."""
+def our_compiling() -> Iterator[None]:
+    """With our options, and rules' global arrays in main memory: constant memory serves one thread at a time."""
     from numba.cuda.core.base import BaseContext
-    from numba.cuda.descriptor import cuda_target
+    from numba.cuda.cudadrv import nvvm
+    from numba.cuda.target import CUDATargetContext
 
-    context = cuda_target.target_context
-    context.make_constant_array = functools.partial(BaseContext.make_constant_array, context)
-    try:
+    with (
+        patch.object(CUDATargetContext, "make_constant_array", BaseContext.make_constant_array),
+        patch.object(nvvm, "compile_ir", functools.partial(nvvm.compile_ir, **_NVVM_OPTIONS)),
+    ):
         yield
-    finally:
-        del context.make_constant_array
 
 
 def free_bytes() -> float:
