@@ -86,9 +86,9 @@ class Policy(Rebinds):
         """
         self._reader.read(observation)
         mask = None if legal is None else self._mask(legal, observation)
-        choose = self.choose if self.spec.baseline is None else self.choose_or_ask
-        action = choose(self._reader.row, mask, self.age, self.stream)
-        if action is ASK_BASELINE:
+        if self.spec.baseline is None:
+            action = self.choose(self._reader.row, mask, self.age, self.stream)
+        elif (action := self.choose_or_ask(self._reader.row, mask, self.age, self.stream)) is ASK_BASELINE:
             action = self.spec.ask_baseline(observation, mask)
         self.age += 1
         return self.spec.actions.label(action)

@@ -35,8 +35,9 @@ class Evaluation(Counter):
 
     def explore(self, observation: np.ndarray, legal: np.ndarray | None) -> Any:
         self.age += 1
-        choose = self.policy.choose if self.spec.baseline is None else self.policy.choose_or_ask
-        return choose(observation, legal, self.age - 1, self.policy.stream)
+        if self.spec.baseline is None:
+            return self.policy.choose(observation, legal, self.age - 1, self.policy.stream)
+        return self.policy.choose_or_ask(observation, legal, self.age - 1, self.policy.stream)
 
     def ask_baseline(self, observation: Any, legal: np.ndarray | None) -> Any:
         return self.spec.ask_baseline(observation, legal)
