@@ -120,7 +120,7 @@ class Actions:
         flags = np.asarray(legal)
         if len(self.sizes) > 1:
             flags = self._joint(flags)
-        if flags.shape != (self.count,) or not np.isin(flags, (0, 1)).all():
+        if flags.shape != (self.count,) or not (flags.dtype == bool or ((flags == 0) | (flags == 1)).all()):
             raise InputError(
                 f"legal must be a true or false flag for each of the {self.count} actions, or a set of actions, "
                 f"not {legal!r}."
