@@ -118,8 +118,13 @@ def test_a_natively_vectorised_environment():
 
 @pytest.mark.parametrize(
     "vectorise",
-    [MOSyncVectorEnv, MOAsyncVectorEnv, lambda makers: MORecordEpisodeStatistics(MOSyncVectorEnv(makers))],
-    ids=["sync", "async", "wrapped"],
+    [
+        MOSyncVectorEnv,
+        MOAsyncVectorEnv,
+        AsyncVectorEnv,
+        lambda makers: MORecordEpisodeStatistics(MOSyncVectorEnv(makers)),
+    ],
+    ids=["sync", "async", "plain async", "wrapped"],
 )
 def test_mo_gymnasium_s_vectors_give_the_answer_of_one_copy(vectorise):
     def make():

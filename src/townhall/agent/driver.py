@@ -16,6 +16,7 @@ from ..errors import InputError, WrongType
 from ..learners.warm_up import WarmUp
 
 _NOTHING = object()
+_NO_FLAG = dict, str  # what a misplaced info or observation is likely to be
 
 
 class _Buffer:
@@ -113,7 +114,7 @@ class Driver:
         self._learner.end_episode()
 
     def _observe_fully(self, observation: Any, terminated: Any, truncated: Any, legal: Any) -> bool:
-        if isinstance(terminated, dict | str) or isinstance(truncated, dict | str):
+        if isinstance(terminated, _NO_FLAG) or isinstance(truncated, _NO_FLAG):
             raise WrongType(
                 "After the next observation come terminated and truncated, each True or False, and then info."
             )

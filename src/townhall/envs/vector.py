@@ -18,6 +18,7 @@ from .masks import MaskReader, layer_with_masks, with_mask_in_info
 Info = Mapping[str, Any]
 Outcome = tuple[Any, Any, bool, bool, Info]  # as `Env.step` gives
 _PLAIN_LOOPS = "SyncVectorEnv", "MOSyncVectorEnv"
+_NOT_ONE_NUMBER = "setting an array element with a sequence", "float() argument must be"  # as NumPy says it
 
 
 def is_vector(env: Any) -> bool:
@@ -46,6 +47,8 @@ class Lockstep:
         self.vector, self.count, self._bare = vector, vector.num_envs, vector.unwrapped
         self._declared = getattr(self._bare, "autoreset_mode", vector.metadata.get("autoreset_mode"))
         self._mode = AutoresetMode(self._declared or AutoresetMode.NEXT_STEP)
+        if type(vector) is AsyncVectorEnv and vector.shared_memory and self._mode == AutoresetMode.NEXT_STEP:
+            self._mode = AutoresetMode.DISABLED  # its own reset pays 0, which it cannot stack with vector rewards
         self._actions, self._ask_masks = Actions.of(vector.single_action_space), None
         self._idle_action = self._actions.label(self._actions.some(1)[0])
         with one_copy(vector) as sample:
@@ -99,12 +102,12 @@ class Lockstep:
     def _step(self, actions: Any) -> Any:
         try:
             return self.vector.step(actions)
-        except ValueError as error:
-            if "setting an array element with a sequence" not in str(error):
+        except (ValueError, TypeError) as error:
+            if not str(error).startswith(_NOT_ONE_NUMBER):
                 raise
             raise WrongType(
-                "Gymnasium's vector environments take one number as a reward. For several, use MOSyncVectorEnv or "
-                "MOAsyncVectorEnv from mo_gymnasium.wrappers.vector, or give the function that makes one copy."
+                "This vector environment cannot stack its copies' rewards. Give the function that makes one copy, or "
+                "use MOSyncVectorEnv or MOAsyncVectorEnv from mo_gymnasium.wrappers.vector, with array rewards."
             ) from error
 
     def _split(self, observations: Any, infos: Any) -> list[tuple[Any, Info]]:
