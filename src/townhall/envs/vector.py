@@ -43,6 +43,8 @@ class Lockstep:
     have yet to take a step in their episode.
     """
 
+    _seed: int
+
     def __init__(self, vector: Any) -> None:
         self.vector, self.count, self._bare = vector, vector.num_envs, vector.unwrapped
         self._declared = getattr(self._bare, "autoreset_mode", vector.metadata.get("autoreset_mode"))
@@ -60,10 +62,10 @@ class Lockstep:
         self.shown: list[tuple[Any, Info] | None] = []
         self.starting: set[int] = set()
 
-    def reset(self, seed: int | None) -> None:
+    def reset(self, seed: int) -> None:
         if isinstance(self._bare, AsyncVectorEnv) and not self._bare.shared_memory:
             # Gymnasium 1.4 then keeps an autoreset that was due before the reset, so let those happen first.
-            self._reset(None)
+            self._reset(seed)
             self.step({})
             while None in self.shown:
                 self.step({})
@@ -84,7 +86,8 @@ class Lockstep:
         self.starting = resetting if self._mode == AutoresetMode.NEXT_STEP else set(over)
         if over and self._mode == AutoresetMode.DISABLED:
             last = copy.deepcopy(last)  # the reset may write into the same arrays
-            restarted = self._split(*self.vector.reset(options={"reset_mask": np.array(ended)}))
+            self._seed += self.count  # each copy adds its number
+            restarted = self._split(*self.vector.reset(seed=self._seed, options={"reset_mask": np.array(ended)}))
             self.shown = [restarted[at] if ended[at] else last[at] for at in copies]
         for at in over:
             if self._mode == AutoresetMode.SAME_STEP:
@@ -96,7 +99,8 @@ class Lockstep:
             for at, (seen, info) in enumerate(last)
         ]
 
-    def _reset(self, seed: int | None) -> None:
+    def _reset(self, seed: int) -> None:
+        self._seed = seed
         self.shown, self.starting = [*self._split(*self.vector.reset(seed=seed))], set(range(self.count))
 
     def _step(self, actions: Any) -> Any:
@@ -137,17 +141,17 @@ class OneAtATime:
         self.vector, self.unwrapped, self._copy = vector, vector.unwrapped, 0
         self.lockstep = None if type(vector).__name__ in _PLAIN_LOOPS else Lockstep(vector)
         self._envs = [] if self.lockstep else [*map(with_mask_in_info, vector.envs)]
-        self._seeds = np.random.default_rng(
-            0
-        )  # the last seed must decide the next episodes too, whichever copy has them
+        self._seeds = np.random.default_rng(0)
 
     def reset(self, *, seed: int | None = None) -> Any:
+        """The last `seed` decides the next episodes too, whichever copy has them."""
         self._copy = (self._copy + 1 if seed is None else seed) % self.vector.num_envs
+        self._seeds = self._seeds if seed is None else np.random.default_rng(seed)
+        seed = int(self._seeds.integers(2**31))
         if self.lockstep:
             self.lockstep.reset(seed)
             return self.lockstep.shown[self._copy]
-        self._seeds = self._seeds if seed is None else np.random.default_rng(seed)
-        return self._envs[self._copy].reset(seed=int(self._seeds.integers(2**31)))
+        return self._envs[self._copy].reset(seed=seed)
 
     def step(self, action: Any) -> Any:
         if self.lockstep:
