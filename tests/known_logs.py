@@ -40,16 +40,18 @@ def logged_world(seed, noise, steps=20_000):
     chances = (1 - noise) * np.eye(allowed.shape[1])[usual] + noise * allowed / allowed.sum(axis=1, keepdims=True)
     reached = chances.cumsum(axis=1)[:, :-1]
     columns = log_of(world, lambda seen, random: int((reached[seen] <= random.random()).sum()), steps // world.limit)
-    return world, read(columns), world.value(lambda step, states: chances[world.seen[states]])
+    return (
+        world,
+        read(columns, actions=world.action_space),
+        world.value(lambda step, states: chances[world.seen[states]]),
+    )
 
 
 def claims_from_log(seed, noise, steps=20_000):
     """What `train` said, and whether it was true."""
     world, log, logged = logged_world(seed, noise, steps)
     run = th.train(log, seed=seed)
-    # A log of a deterministic table may lack some actions, and then numbers the rest anew.
-    labels = [*map(log.actions.label, range(log.actions.count))]
-    got = world.value_of(run.policy) if labels == [*range(world.action_space.n)] else np.full(len(logged), np.nan)
+    got = world.value_of(run.policy)
     best, random = world.best(), world.random()
     room, said = 1e-6 * np.abs(random) + 1e-9, run.to_dict()
     counted = best - random > room
@@ -57,11 +59,10 @@ def claims_from_log(seed, noise, steps=20_000):
     least_change = said["results"]["compromise"]["change_from_baseline_interval"][0]
     return {
         "traits": world.traits,
-        "held": ((low - room <= got) & (got <= high + room))[~np.isnan(got)].tolist(),
+        "held": ((low - room <= got) & (got <= high + room)).tolist(),
         "changed": said["log"]["changed"],
         "gains claimed": int((least_change > room).sum()),
         "false gains": int(((least_change > room) & (got <= logged)).sum()),
-        "error": float((np.abs(run.returns - got) / (best - random + room))[counted].max(initial=0)),
         "true worst": float(((best - got) / (best - random + room))[counted].max(initial=0)),
         "logged worst": float(((best - logged) / (best - random + room))[counted].max(initial=0)),
     }

@@ -58,13 +58,14 @@ def test_one_action_for_each_state_supports_no_change():
 
 
 def test_actions_that_make_no_difference_are_not_called_gains():
-    claimed = 0
+    claimed = changed = 0
     for seed in range(6):
         noise = np.random.default_rng(seed).normal(size=(2, 400))
-        said = train(shifts() | {"made": noise[0], "wear": noise[1]}).to_dict()["results"]["compromise"]
-        low, high = said["change_from_baseline_interval"]
+        said = train(shifts() | {"made": noise[0], "wear": noise[1]}).to_dict()
+        low, high = said["results"]["compromise"]["change_from_baseline_interval"]
+        changed += said["log"]["changed"]
         claimed += (low[0] > 0) + (high[1] < 0)
-    assert claimed == 0
+    assert claimed == changed == 0
 
 
 def test_the_final_estimates_use_only_episodes_that_nothing_else_did():

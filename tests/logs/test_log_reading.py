@@ -54,6 +54,7 @@ def test_a_dict_a_frame_and_files_give_the_same_log(tmp_path):
         ({"hour": {3: 1, 4: 0}}, {}, "hour", "0 comes after 1"),
         ({"hour": {4: 0}}, {"step": "hour"}, "hour", "0 comes after 0"),
         ({"do": {4: "Wait"}}, {}, "do", "only in case"),
+        ({"price": dict.fromkeys(range(15), "low") | {4: "Low"}}, {}, "price", "only in case"),
         ({"do": {4: "sel"}}, {"actions": ["buy", "wait", "sell"]}, "do", "Unknown action 'sel'. Did you mean 'sell'"),
     ],
 )

@@ -21,6 +21,7 @@ from .outcome import Outcome
 from .solving import solve
 
 MOST_UNSUPPORTED = 0.05  # of a policy's steps: with more, the log cannot vouch for it
+MOST_MODELLED = 100_000  # rows that a model of real numbers is fitted to, which bounds its memory
 _CALLS = 8_000  # to a candidate, to estimate it
 _LEAST_VISITS = 1, 4, 16, 64, 256  # that an action needs in a state, for each plan that is proposed
 _STAGES, _ROUNDS = 12, 3  # of a network's updates, each with new steps from the model; and of asking it for responses
@@ -81,16 +82,13 @@ class LogArchive(Archive):
 def choose_from(
     episodes: LoggedEpisodes, held_out: Estimator, settings: Settings, progress: Callable[[float], None]
 ) -> LogChoice:
-    """The best result, if it beats the logged behaviour by a standard error, and otherwise a copy of that."""
+    """The best result if it beats the logged behaviour, and otherwise a copy of that."""
     spec = held_out.spec
     archive = LogArchive(spec, settings, held_out)
     copy = (_enter_plans if held_out.log.countable else _enter_networks)(archive, episodes, settings, progress)
     measured = archive.supported(copy)
-    outcome, scale = by_episodes.measured_outcome(archive, measured, settings.lottery, True), measured.scale
-    shares = by_episodes.shares_of(archive, measured, settings.lottery, True, by_episodes.CAUTIOUS)
-    expected, least = shares @ measured.returns, shares @ measured.hoped(-1)
-    clearly = scale.shortfall(archive.logged).any() or scale.worst(least) < scale.worst(archive.logged)
-    changes = bool(held_out.varied and clearly and is_better(scale, expected, archive.logged, 0))
+    outcome = by_episodes.measured_outcome(archive, measured, settings.lottery, True)
+    changes = held_out.varied and _beats_the_log(archive, measured, settings.lottery)
     if not changes:
         only = archive.policy(copy)
         outcome = replace(outcome, members=[only], shares=np.ones(1))
@@ -98,6 +96,15 @@ def choose_from(
     if not held_out.varied:
         outcome = outcome.with_findings(undetermined=np.isnan(archive.given).any(axis=0))
     return LogChoice(outcome, changes, held_out.varied, len(episodes), archive.score(CHANCE))
+
+
+def _beats_the_log(archive: LogArchive, measured: Measurements, lottery: bool | None) -> bool:
+    """By a standard error, among the goals that are determined; or by coming nearer a floor that the log misses."""
+    shares = by_episodes.shares_of(archive, measured, lottery, True, by_episodes.CAUTIOUS)
+    divisor = np.where(measured.scale.undetermined, np.inf, measured.scale.divisor)
+    scale, logged = replace(measured.scale, divisor=divisor, preferences=archive.preferences), archive.logged
+    clearly = scale.shortfall(logged).any() or scale.worst(shares @ measured.hoped(-1)) < scale.worst(logged)
+    return bool(clearly) and is_better(scale, shares @ measured.returns, logged, 0)
 
 
 def _enter_plans(
@@ -148,7 +155,8 @@ def _enter_networks(
         for _ in range(_STAGES):
             learner.rehearse(1 / _STAGES)
         return archive.enter(learner.copy_of_log(), 0)
-    model = Counterfactuals(episodes, archive.spec, learner.random)
+    some = learner.random.permutation(len(episodes))[: 1 + int(MOST_MODELLED / episodes.lengths.mean())]
+    model = Counterfactuals(episodes.picked(some), archive.spec, learner.random)
     leaning, copy = priorities / priorities.sum(), CHANCE
     for stage in range(1, _STAGES + 1):
         learner.update(model.transitions(learner.explore_many, _IMAGINED * learner.updates // _STAGES, learner.random))

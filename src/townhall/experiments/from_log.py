@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..agent.saving import labelled
-from ..compromise.by_log import LogChoice, choose_from
+from ..compromise.by_log import MOST_MODELLED, LogChoice, choose_from
 from ..core.actions import ContinuousActions
 from ..core.baseline import Baseline
 from ..core.findings import Findings
@@ -32,7 +32,6 @@ from .method_results import MethodResult
 
 _FEWEST_EPISODES = 20
 _HELD_OUT = 0.25  # of the episodes, to choose by; and as many again for the final estimates
-_MOST_MODELLED = 100_000  # rows that networks are fitted to, for an estimate
 _CALLS = 60_000  # to a policy, for its final estimate
 _LEARNING = 0.85  # of the time
 _SPLIT, _CHOOSING, _JUDGING = range(3)  # name random streams
@@ -131,7 +130,7 @@ class LogStudy:
 
     def _as_many_as(self, rows: float) -> int:
         """The episodes that hold about so many rows, or as many as an estimate can use."""
-        rows = rows if self.log.countable else min(rows, _MOST_MODELLED)
+        rows = rows if self.log.countable else min(rows, MOST_MODELLED)
         return max(round(rows / self.episodes.lengths.mean()), int(_HELD_OUT * _FEWEST_EPISODES))
 
 

@@ -42,7 +42,7 @@ class LogComparison(Comparison):
         elif evidence.changed is False:
             said.append("The log does not support a change: nothing that was learned was clearly better.")
         if evidence.changed is False:
-            said.append("The result only copies the logged behaviour.")
+            said.append("The result only imitates the logged behaviour.")
         if evidence.unsupported > _DOUBTFUL:
             said.append(
                 f"The log cannot vouch for these estimates: on {evidence.unsupported:.0%} of its steps, the policy "

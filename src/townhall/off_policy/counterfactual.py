@@ -11,15 +11,17 @@ from ..envs.logs.episodes import LoggedEpisodes
 from .dynamics import Dynamics, StepCoding
 from .ensemble import MEMBERS
 
+Choosing = Callable[[np.ndarray, np.ndarray, int], Any]  # (rows, going, step): the actions of those that are going
+_STRETCH = 100  # steps: over more, a model would drift far from the log
 _PROBES, _PROBED_ACTIONS, _PROBED_STEPS = 400, 4, 8  # rows at which an action is changed; and how far that is followed
 _AGREED, _AGREED_ON_AVERAGE = 4.0, 36.0  # an effect's square over its variance among the members, to be a real one
-_SLIGHT = 0.01  # of a column's spread: an average effect that is smaller is none
+_SLIGHT, _SLIGHT_ON_AVERAGE = 0.001, 0.01  # of a column's spread: a smaller effect is none
 
 
 class Replayed(NamedTuple):
     """One step of each episode that is `going`. Arrays are `[member, episode, ...]`."""
 
-    age: int
+    step: int
     going: np.ndarray
     rows: np.ndarray
     action: np.ndarray
@@ -42,10 +44,8 @@ class Counterfactuals:
         self.exogenous = np.zeros(spec.width, bool)
         self.exogenous = ~self._moved_by_actions(random)
 
-    def replay(
-        self, first: np.ndarray, choose: Callable[[np.ndarray, np.ndarray, Any], Any], steps: int, seed: Any
-    ) -> Iterator[Replayed]:
-        """From the rows `first`. `choose(rows, going, age)` gives the actions of the episodes that are going."""
+    def replay(self, first: np.ndarray, choose: Choosing, steps: int, seed: Any) -> Iterator[Replayed]:
+        """For up to so many `steps`, from the rows `first`."""
         episodes, random = self.episodes, np.random.default_rng(seed)
         ends = (episodes.starts + episodes.lengths)[episodes.episode[first]]
         places = np.tile(first, (MEMBERS, 1))
@@ -64,24 +64,21 @@ class Counterfactuals:
                 break
             rows = following
 
-    def transitions(self, choose: Callable[[np.ndarray, np.ndarray, Any], Any], steps: int, seed: Any) -> Transitions:
-        """About so many `steps`, of whole episodes, for a learner."""
-        episodes = self.episodes
-        count = 1 + int(steps / MEMBERS / episodes.lengths.mean())
-        played = list(
-            self.replay(np.random.default_rng(seed).choice(episodes.starts, count), choose, episodes.horizon, seed)
-        )
-        _, going, rows, action, reward, following, ended = (np.array(part) for part in zip(*played, strict=True))
-        limit = (np.arange(len(played)) == episodes.horizon - 1)[:, None, None]
+    def transitions(self, choose: Choosing, steps: int, random: np.random.Generator) -> Transitions:
+        """About so many `steps` for a learner: whole episodes or, if those are long, stretches from any logged row."""
+        episodes, length = self.episodes, min(self.episodes.horizon, _STRETCH)
+        count = 1 + int(steps / MEMBERS / min(episodes.lengths.mean(), length))
+        first = random.choice(episodes.starts if length == episodes.horizon else episodes.steps, count)
+        played = zip(*self.replay(first, choose, length, random), strict=True)
+        step, going, rows, action, reward, following, ended = map(np.array, played)
+        limit = episodes.age[first] + step[:, None, None] == episodes.horizon - 1
 
         def by_episode(part: np.ndarray) -> np.ndarray:
             return np.moveaxis(part, 0, 2)[np.moveaxis(going & (~limit | episodes.clocked), 0, 2)]
 
         rows, action, reward, following, ended = map(by_episode, (rows, action, reward, following, ended | limit))
-        no_masks = np.ones((len(rows), 0), bool)
-        return Transitions(
-            rows, no_masks, action, reward, np.zeros(len(rows)), following, no_masks, ended, ended & False
-        )
+        no_masks, no_score = np.ones((len(rows), 0), bool), np.zeros(len(rows))
+        return Transitions(rows, no_masks, action, reward, no_score, following, no_masks, ended, np.zeros_like(ended))
 
     def _moved_by_actions(self, random: np.random.Generator) -> np.ndarray:
         """By column: whether the members agree on how it changes, over the next steps, when one action is changed.
@@ -99,13 +96,14 @@ class Counterfactuals:
                 logged = episodes.action[np.tile(first + np.minimum(step, left[first]), (MEMBERS, 1))]
                 return logged[going] if step else probe
 
-            for step in self.replay(first, choose, min(_PROBED_STEPS, left[first].max()), 0):
-                known = step.age < left[first]
-                change = step.following[:, known] - episodes.observation[first[known] + step.age + 1]
+            for played in self.replay(first, choose, min(_PROBED_STEPS, left[first].max()), 0):
+                known = played.step < left[first]
+                change = played.following[:, known] - episodes.observation[first[known] + played.step + 1]
                 change = np.where(self.coding.real, change / self.coding.spread, change != 0)
                 squares, variance = (change.mean(axis=0) ** 2).mean(axis=0), change.var(axis=0, ddof=1).mean(axis=0)
-                moved |= squares > _AGREED * variance + (_SLIGHT / 10) ** 2
-                if not step.age:
+                moved |= squares > _AGREED * variance + _SLIGHT**2
+                if not played.step:
                     average = change.mean(axis=1)
-                    moved |= average.mean(axis=0) ** 2 > _AGREED_ON_AVERAGE * average.var(axis=0, ddof=1) + _SLIGHT**2
+                    noise = _AGREED_ON_AVERAGE * average.var(axis=0, ddof=1) + _SLIGHT_ON_AVERAGE**2
+                    moved |= average.mean(axis=0) ** 2 > noise
         return moved

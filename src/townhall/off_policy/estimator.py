@@ -61,7 +61,7 @@ class Estimator:
     def __init__(self, log: Log, episodes: LoggedEpisodes, spec: Spec, seed: tuple[int, ...]) -> None:
         self.log, self.episodes, self.spec, self.seed = log, episodes, spec, seed
         self.horizon = min(episodes.horizon, horizon_of(spec.gamma, _NOTHING_LEFT))
-        self.returns = episodes.returns(spec.gamma)
+        self.returns = episodes.returns(spec.gamma, self.horizon)
 
     @property
     def varied(self) -> bool:
@@ -96,22 +96,22 @@ class Estimator:
         """A goal whose rewards all have one sign keeps it."""
         reward, count = self.episodes.reward, max(round(found.episodes), 2)
         low, high = np.where(reward.min(axis=0) < 0, -np.inf, 0), np.where(reward.max(axis=0) > 0, np.inf, 0)
-        returns, error = found.returns.clip(low, high), found.error
-        steps = max(round(count * found.length), 1)
+        returns, steps = found.returns.clip(low, high), max(round(count * found.length), 1)
         # The policy's own best and worst episodes are unknown, so they lie as far out as the log's did.
         ends = returns + np.array([self.returns.min(axis=0), self.returns.max(axis=0)]) - self.returns.mean(axis=0)
         ends = np.c_[ends.clip(low, high), [0, 0]].T
         per_step = np.r_[found.totals.clip(low, high) * count / steps, 0]
-        extremes = np.array([ends, ends])
-        return Score(np.r_[returns, 0], np.r_[error, 0], per_step, 0 * per_step, np.zeros(0), count, steps, 1, extremes)
+        error, extremes = np.r_[found.error, 0], np.array([ends, ends])  # the last column is for an overall score
+        return Score(np.r_[returns, 0], error, per_step, 0 * per_step, np.zeros(0), count, steps, 1, extremes)
 
     def _chooser(self, policy: Policy) -> Chooser:
         log, actions, policy = self.log, policy.spec.actions, policy.fork(self.seed[0], 0)
         numbers = {theirs: own for own, theirs in enumerate(log.numbers_among(actions, "the policy"))}
+        seen = log.observations_for(policy.spec)
 
         def choose(row: np.ndarray, age: int) -> Any:
             policy.age = age
-            number = actions.number(action := policy.act(log.observation_of(row)))
+            number = actions.number(action := policy.act(seen(row)))
             if actions.continuous:
                 return number
             if number not in numbers:

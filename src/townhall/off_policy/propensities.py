@@ -9,8 +9,8 @@ from ..envs.logs.episodes import LoggedEpisodes
 from .dynamics import StepCoding
 from .ensemble import Ensemble, Targets
 
-_LEAST_CHANCE = 0.02  # of an even share among the actions: a lower propensity is as good as never
-_SAMPLE, _EVERYWHERE = 4_096, 0.95  # rows; and the share of them at which an action must be supported, to be so at any
+_RAREST, _RARER = 0.005, 0.5  # a discrete action needs half the chance that all but this share of the logged ones had
+_SAMPLE, _EVERYWHERE = 8_192, 0.9  # rows; and the share of them at which an action must be supported, to be so at any
 _SPREADS = 3.0  # standard deviations of the logged continuous action, within which another is supported
 _LEAST_SPREAD = 0.02  # of half the range: a continuous action that varies less is a function of the state
 
@@ -29,19 +29,24 @@ class Propensities:
         else:
             targets, sizes = Targets(nothing, nothing, episodes.action[:, None]), [self.actions.count]
         self.ensemble = Ensemble.fitted(states, targets, sizes, episodes.lengths, random)
-        # Beyond the log, a network would rule out even an action that the log tries in every state.
-        self.everywhere = np.zeros(self.actions.count, bool)
-        support = self.at(states[random.integers(len(states), size=_SAMPLE)])
-        self.variety = float(support.varied().mean())
-        if isinstance(support, Listed):
-            self.everywhere = support.supported.mean(axis=0) > _EVERYWHERE
+        rows = random.permutation(len(states))[:_SAMPLE]
+        if not self.actions.continuous:
+            chances = self._chances(states[rows])
+            self.least = _RARER * np.quantile(chances[np.arange(len(rows)), episodes.action[rows]], _RAREST)
+            # Beyond the log, a network would rule out even an action that the log tries in every state.
+            tried = chances >= self.least
+            self.everywhere = (tried & (tried.sum(axis=1, keepdims=True) > 1)).mean(axis=0) > _EVERYWHERE
+        self.variety = float(self.at(states[rows]).varied().mean())
 
     def at(self, states: np.ndarray) -> "Support":
-        found = self.ensemble.predict(states)
-        if not isinstance(self.actions, ContinuousActions):
-            chances = found.chances()[0].mean(axis=0)
-            return Listed((chances >= _LEAST_CHANCE / self.actions.count) | self.everywhere)
-        return Around(self.actions, found.mean.mean(axis=0).clip(-1, 1), np.exp(found.log_spread).mean(axis=0))
+        if isinstance(self.actions, ContinuousActions):
+            found = self.ensemble.predict(states)
+            return Around(self.actions, found.mean.mean(axis=0).clip(-1, 1), np.exp(found.log_spread).mean(axis=0))
+        chances = self._chances(states)
+        return Listed((chances >= np.minimum(self.least, chances.max(axis=1, keepdims=True))) | self.everywhere)
+
+    def _chances(self, states: np.ndarray) -> np.ndarray:
+        return self.ensemble.predict(states).chances()[0].mean(axis=0)
 
 
 class Listed(NamedTuple):

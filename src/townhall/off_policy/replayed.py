@@ -33,9 +33,8 @@ class ReplayEstimator(Estimator):
         self.order, self.variety = random.permutation(len(episodes)), self.propensities.variety
         seen, reward = episodes.observation, episodes.reward
         self.doubt = Z * reward.std(axis=0) if self.varied else np.ptp(reward, axis=0)
-        self.low, self.high = (
-            end + side * _MARGIN * np.ptp(seen, axis=0) for side, end in ((-1, seen.min(0)), (1, seen.max(0)))
-        )
+        margin = _MARGIN * np.ptp(seen, axis=0)
+        self.low, self.high = seen.min(axis=0) - margin, seen.max(axis=0) + margin
 
     def estimate(self, choose: Chooser | None, draws: bool, calls: int) -> OffPolicyEstimate:
         length = min(self.episodes.lengths.mean(), self.horizon)
@@ -71,7 +70,7 @@ class ReplayEstimator(Estimator):
             unsupported[going] = ~support.holds(action) | ((rows < self.low) | (rows > self.high)).any(axis=-1)[going]
             return action
 
-        for step in self.counterfactuals.replay(self.episodes.starts[replayed], act, self.horizon, self.seed):
-            counted = np.dstack([step.going, unsupported, step.reward]) * step.going[..., None]
-            sums += [self.spec.gamma**step.age * counted, counted]
+        for played in self.counterfactuals.replay(self.episodes.starts[replayed], act, self.horizon, self.seed):
+            counted = np.dstack([played.going, unsupported, played.reward]) * played.going[..., None]
+            sums += [self.spec.gamma**played.step * counted, counted]
         return sums

@@ -52,9 +52,9 @@ class LoggedEpisodes:
         """The rows of which it is known what followed."""
         return np.flatnonzero((self.age < self.horizon - 1) | self.clocked)
 
-    def returns(self, gamma: float) -> np.ndarray:
-        """`[episode, goal]`."""
-        return np.add.reduceat(self.reward * gamma ** self.age[:, None], self.starts)
+    def returns(self, gamma: float, steps: float = np.inf) -> np.ndarray:
+        """`[episode, goal]`, over the first `steps` of each."""
+        return np.add.reduceat(self.reward * (gamma**self.age * (self.age < steps))[:, None], self.starts)
 
     def picked(self, episodes: np.ndarray) -> "LoggedEpisodes":
         kept = np.isin(np.arange(len(self)), episodes)

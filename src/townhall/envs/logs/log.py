@@ -1,7 +1,7 @@
 """`Log`: past episodes, from a table."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -16,7 +16,7 @@ from ...core.goals import Goal, goals_of, signs_of
 from ...core.layout import Layout
 from ...core.spec import Spec
 from ...errors import InputError, WrongType
-from ...io.tables.frames import holds_words, open_table
+from ...io.tables.frames import holds_words, open_table, refuse_misspelt
 from .columns import cells_of, check_order, episode_lengths, number_among, read_actions
 from .episodes import LoggedEpisodes
 
@@ -73,6 +73,7 @@ class Log:
             check_order(source, str(name), values, np.arange(len(lengths)).repeat(lengths), name == step)
         self._words: dict[int, dict[float, Any]] = {}  # by column, the word for each code
         for name, cells in worded.items():
+            refuse_misspelt(source, name, cells)
             codes = {word: float(flatten(word)[0]) for word in set(cells)}
             read[name] = np.array([codes[word] for word in cells])
             self._words[self.columns.index(name)] = {code: word for word, code in codes.items()}
@@ -110,15 +111,14 @@ class Log:
         # With each cost negated.
         return replace(self.episodes, reward=self.episodes.reward * signs_of(goals))
 
-    def observation_of(self, row: np.ndarray) -> Any:
-        # What a user's function is given: an array, a tuple if there are words, or a lone word or whole number.
-        if not (self._words or self._whole):
-            return row
-        cells = row.astype(int if self._whole else float)
-        if not self._words:
-            return cells if len(cells) > 1 else int(cells[0])
-        parts = tuple(self._words[at][cell] if at in self._words else cell for at, cell in enumerate(cells.tolist()))
-        return parts if len(parts) > 1 else parts[0]
+    def observations_for(self, spec: Spec) -> Callable[[np.ndarray], Any]:
+        # From a row to what `spec` takes: a dict if it has keys, or was made from other columns.
+        named = tuple(feature.name for feature in spec.layout.own if feature.key == feature.name)
+        if not spec.layout.keys and named in ((), self.columns):
+            return self._observation
+        if len(self.columns) == 1:
+            return lambda row: {self.columns[0]: self._observation(row)}
+        return lambda row: dict(zip(self.columns, self._observation(row), strict=True))
 
     def numbers_among(self, other: Actions, whose: str) -> list[int]:
         # For each of the log's discrete actions, its number among `other`. Continuous ones need only be as wide.
@@ -132,6 +132,16 @@ class Log:
         if None in numbers:
             raise InputError(f"The log's action {own.label(numbers.index(None))!r} is none of those of {whose}.")
         return numbers  # type: ignore[return-value]
+
+    def _observation(self, row: np.ndarray) -> Any:
+        """An array, a tuple if there are words, or a lone word or whole number."""
+        if not (self._words or self._whole):
+            return row
+        cells = row.astype(int if self._whole else float)
+        if not self._words:
+            return cells if len(cells) > 1 else int(cells[0])
+        parts = tuple(self._words[at][cell] if at in self._words else cell for at, cell in enumerate(cells.tolist()))
+        return parts if len(parts) > 1 else parts[0]
 
 
 def _hashable(label: Any) -> Any:

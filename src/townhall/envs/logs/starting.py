@@ -14,7 +14,7 @@ from .log import Log
 
 def transitions_for(spec: Spec, log: Log) -> Transitions:
     """Goals are matched by name or else by position, and so are the observation's columns if it is a dict."""
-    episodes, reader, keys = log.episodes, ObservationReader(spec), spec.layout.keys
+    episodes, reader, seen = log.episodes, ObservationReader(spec), log.observations_for(spec)
     if len(log.goals) != len(spec.goals):
         raise InputError(f"The log has the goals {', '.join(log.goals)}, but the world has {', '.join(spec.names)}.")
     goals = [*map(log.goals.index, spec.names)] if set(log.goals) == set(spec.names) else range(len(log.goals))
@@ -24,9 +24,8 @@ def transitions_for(spec: Spec, log: Log) -> Transitions:
             actions.number(cells)
     rows = np.zeros((episodes.steps, spec.width))
     for place, row in enumerate(episodes.observation):
-        seen = log.observation_of(row)
         try:
-            reader.read(dict(zip(log.columns, seen if len(row) > 1 else [seen], strict=True)) if keys else seen)
+            reader.read(seen(row))
         except InputError as error:
             raise InputError(f"Step {place + 1:,} of the log does not fit the world. {error}") from None
         rows[place] = reader.row

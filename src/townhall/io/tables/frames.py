@@ -76,12 +76,12 @@ def holds_words(table: Any, column: str) -> bool:
     return 2 * sum(isinstance(cell, str) and (in_memory or not is_number(cell)) for cell in cells) > len(cells)
 
 
-def refuse_misspelt(table: Any, column: str, cells: Sequence[Any], option: str) -> None:
+def refuse_misspelt(table: Any, column: str, cells: Sequence[Any], option: str = "") -> None:
     """`option` is where both spellings can be listed, if they are meant."""
     spellings: dict[str, str] = {}
     for name in dict.fromkeys(cells):
         if isinstance(name, str) and (first := spellings.setdefault(name.strip().casefold(), name)) != name:
             raise InputError(
                 f"{table.place(cells.index(name), column)}: {name!r} differs from {first!r} only in case or "
-                f"spaces. Spell them alike, or list both under {option} if they are two."
+                f"spaces. Spell them alike, or {f'list both under {option}' if option else 'apart'} if they are two."
             )
