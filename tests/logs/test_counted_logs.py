@@ -2,6 +2,7 @@
 
 import json
 
+import gymnasium
 import numpy as np
 import pandas
 import pytest
@@ -154,3 +155,33 @@ def test_the_command_trains_saves_explains_scores_and_reports(tmp_path, capsys, 
         code, out, err = command(line)
         assert (code, out) == (2, "")
         assert said in " ".join(err.split())
+
+
+def test_the_command_starts_from_a_log_and_a_folder_knows_which(tmp_path, capsys):
+    lake = gymnasium.make("FrozenLake-v1", is_slippery=False)
+    way = {0: 1, 4: 1, 8: 2, 9: 1, 13: 2, 14: 2}
+
+    def run(episodes):
+        columns = log_of(lake, lambda square, random: way[square], episodes)
+        pandas.DataFrame(columns).to_csv(tmp_path / "log.csv", index=False)
+        options = (
+            "--observation x0 --action a0 --goals g0 --env-arg is_slippery=False --steps 30 --eval-steps 60 --json"
+        )
+        with pytest.raises(SystemExit) as end:
+            main(
+                ["train", "FrozenLake-v1", "--log", f"{tmp_path}/log.csv", "--out", f"{tmp_path}/out", *options.split()]
+            )
+        return end.value.code, *capsys.readouterr()
+
+    assert json.loads(run(3)[1])["results"]["compromise"]["returns"] == pytest.approx([0.99**5])
+    assert run(3)[0] == 0
+    code, _, err = run(4)
+    assert code == 2
+    assert "log" in err
+
+
+def test_the_end_of_a_long_episode_is_not_lost_from_a_large_reward():
+    columns = shifts(count=600) | {"shift": np.arange(1200) // 60}
+    run = train(columns | {"made": columns["made"] + 1e6}, lottery=False, best=[2e6 + 4, 0], random=[2e6 + 3.3, 3.3])
+    assert run.returns == pytest.approx([2e6 + 4, 2], abs=0.01)  # the steps that are not followed bring over 100
+    assert run.result.totals is None

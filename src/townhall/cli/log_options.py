@@ -16,15 +16,14 @@ WorldOrLog = Annotated[
     typer.Argument(metavar="ENV", help="An environment's id, ant-world, house-robot, module:factory, or a log's file."),
 ]
 _TABLES = {".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xlsm", ".xls", ".ods"}
-_PANEL = "Reading a log"
 _OPTIONS = {
-    "observation": (list[str] | None, "COLUMN,...", "What was seen before acting. --goals names the rewards' columns."),
-    "action": (list[str] | None, "COLUMN,...", "What was done; by default the column named action."),
-    "episode": (str | None, "COLUMN", "What tells episodes apart; by default the column named episode."),
-    "step": (str | None, "COLUMN", "A number that must rise within each episode."),
-    "actions": (list[str] | None, "ACTION,...", "All the actions, or their count; by default those in the log."),
-    "decimal": (str | None, "MARK", "The decimal mark, where the cells leave it open."),
-    "sheet": (str | None, "NAME", "The sheet of a workbook."),
+    "observation": (list[str] | None, "COLUMN,...", "In a log: what was seen. --goals names its rewards."),
+    "action": (list[str] | None, "COLUMN,...", "In a log: what was done; by default action."),
+    "episode": (str | None, "COLUMN", "In a log: what tells episodes apart; by default episode."),
+    "step": (str | None, "COLUMN", "In a log: a number that must rise within each episode."),
+    "actions": (list[str] | None, "ACTION,...", "A log's actions, or their count; by default those that it shows."),
+    "decimal": (str | None, "MARK", "A log's decimal mark, where the cells leave it open."),
+    "sheet": (str | None, "NAME", "The sheet of a workbook that holds the log."),
 }
 
 
@@ -48,7 +47,7 @@ def with_log_options(command: Callable[..., None]) -> Callable[..., None]:
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=Annotated[kind, typer.Option(f"--{name}", metavar=metavar, help=help, rich_help_panel=_PANEL)],
+            annotation=Annotated[kind, typer.Option(f"--{name}", metavar=metavar, help=help)],
         )
         for name, (kind, metavar, help) in _OPTIONS.items()
     ]

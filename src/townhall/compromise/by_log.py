@@ -62,7 +62,7 @@ class LogArchive(Archive):
 
     def episodes(self, candidate: int) -> np.ndarray:
         """Only the log's own are known. They stand in for chance's, as the worst that a lottery may give away."""
-        return self.estimator.returns[: None if candidate == CHANCE else 0]
+        return self.estimator.returns[: None if candidate == CHANCE else 0] + self.estimator.rest
 
     def supported(self, always: int) -> Measurements:
         """Of the candidate `always` and all that keep to the log, on a scale that the others have a part in."""

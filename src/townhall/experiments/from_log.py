@@ -109,10 +109,11 @@ class LogStudy:
             ),
             extremes=extremes,
         )
-        results = {}
-        for row, score in scores.items():
-            result = MethodResult.of(row, [RunResult(score, policy=policy)], measure, False, False)
-            results[row] = result if estimator.horizon == self.episodes.horizon else replace(result, totals=None)
+        runs = {row: [RunResult(score, policy=policy)] for row, score in scores.items()}
+        results = {row: MethodResult.of(row, each, measure, False, False) for row, each in runs.items()}
+        if estimator.horizon < self.episodes.horizon:  # the plain totals would lack the rest
+            length = float(self.episodes.lengths.mean())
+            results = {row: replace(result, totals=None, length=length) for row, result in results.items()}
         described = {key: getattr(settings, key) for key in ("gamma", "steps", "lottery", "seed")} | {"seeds": 1}
         described["learner"] = "model-based" if self.log.countable else "neural"
         if floored := [*compress(spec.names, settings.floored(spec.names))]:

@@ -16,7 +16,7 @@ from ..envs.logs.log import Log
 from ..errors import InputError
 
 Chooser = Callable[[np.ndarray, int], Any]  # from a row and its age to the number of one of the log's actions
-_NOTHING_LEFT = 1e-4  # the discount at which the rest of an episode is left out
+_NOTHING_LEFT = 1e-4  # the discount from which the rest of an episode is taken to bring what it did in the log
 
 
 class OffPolicyEstimate(NamedTuple):
@@ -62,6 +62,7 @@ class Estimator:
         self.log, self.episodes, self.spec, self.seed = log, episodes, spec, seed
         self.horizon = min(episodes.horizon, horizon_of(spec.gamma, _NOTHING_LEFT))
         self.returns = episodes.returns(spec.gamma, self.horizon)
+        self.rest = (episodes.returns(spec.gamma) - self.returns).mean(axis=0)
 
     @property
     def varied(self) -> bool:
@@ -96,7 +97,7 @@ class Estimator:
         """A goal whose rewards all have one sign keeps it."""
         reward, count = self.episodes.reward, max(round(found.episodes), 2)
         low, high = np.where(reward.min(axis=0) < 0, -np.inf, 0), np.where(reward.max(axis=0) > 0, np.inf, 0)
-        returns, steps = found.returns.clip(low, high), max(round(count * found.length), 1)
+        returns, steps = (found.returns + self.rest).clip(low, high), max(round(count * found.length), 1)
         # The policy's own best and worst episodes are unknown, so they lie as far out as the log's did.
         ends = returns + np.array([self.returns.min(axis=0), self.returns.max(axis=0)]) - self.returns.mean(axis=0)
         ends = np.c_[ends.clip(low, high), [0, 0]].T
