@@ -93,6 +93,18 @@ def test_a_mask_is_kept_to_and_may_be_left_out(tmp_path):
     assert [port.name for port in file.session.get_inputs()] == ["observation"]
 
 
+def test_a_network_that_learned_under_masks_takes_one_and_knows_where_it_learned(tmp_path):
+    agent = th.Agent(["a", "b"], 3, gamma=0, steps=300, seed=0, learner="neural")
+    for x in np.random.default_rng(0).uniform(-1, 1, 300):
+        action = agent.act(x, [True, True, x > 0])
+        agent.observe([action, action], None, terminated=True)
+    agent.policy().save(tmp_path / "saved")
+    policy = th.load(tmp_path / "saved")
+    file = Exported(getattr(policy, "adviser", policy), tmp_path, familiar=True)
+    assert file([0.5, 0.5], legal=[[True, True, True], [True, False, False]]).tolist() == [2, 0]
+    assert file([-2, -1, 1, 2], "familiar").tolist() == [False, True, True, False]
+
+
 def test_a_network_that_looks_at_nothing_takes_any_observation(tmp_path):
     file = Exported(network(spaces.Box(-9, 9, (2,)), goals=[th.Goal("blind", view=())]), tmp_path)
     assert file(SEEN[:2]) == pytest.approx(np.array([file.policy.act(SEEN[0])] * 2), abs=1e-4)
