@@ -16,6 +16,7 @@ from .core.goals import Step as Step
 from .core.learner import Focus as Focus
 from .core.learner import Learner as Learner
 from .core.policy import Policy as Policy
+from .core.preferences import Floor as Floor
 from .core.settings import Settings as Settings
 from .core.spec import Spec as Spec
 from .core.transitions import Transitions as Transitions

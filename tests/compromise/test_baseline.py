@@ -1,6 +1,7 @@
 """The user's own controller as a row, a source of experience, a candidate and a floor."""
 
 import functools
+import types
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from gymnasium import spaces
 from small_worlds import Scripted, one_state
 
 import townhall as th
+from townhall.compromise.pairing import paired
 
 PAYS = [[1, 0], [0, 1], [0.7, 0.7], [0.9, 0.3], [0.8, 0.2]]
 OPTIONS = {"seed": 0, "steps": 3000, "eval_steps": 500}
@@ -189,3 +191,67 @@ def test_floors_that_are_only_estimates_prove_nothing_even_where_no_goal_loses()
     world = Scripted(lambda env, a: (0, [a, a], False, True, {}), spaces.Discrete(1), spaces.Discrete(2))
     assert th.train(world, baseline=lambda _: 0, floors="baseline", **OPTIONS).findings.exact
     assert not th.train(world, baseline=lambda _: int(draw.integers(2)), floors="baseline", **OPTIONS).findings.exact
+
+
+def queue(seen, action, random):
+    """A machine wears as it serves a queue, so a bad stretch lasts long and a short measurement misleads."""
+    waiting, wear = min(seen[0] + (random.random() < 0.5), 5), 0 if action == 1 else seen[1]
+    if action == 0 and wear < 2:
+        waiting, wear = max(waiting - 1, 0), wear + (random.random() < 0.15)
+    return (int(waiting), int(wear)), [waiting, [0.5, 3, 0][action]]
+
+
+def exact_costs(act):
+    pairs = [(waiting, wear) for waiting in range(6) for wear in range(3)]
+    chain, costs = np.zeros((18, 18)), np.zeros((18, 2))
+    for at, pair in enumerate(pairs):
+        for action in [act(pair) for _ in range(50)]:
+            for arrives, wears, chance in (0, 0, 0.075), (0, 1, 0.425), (1, 0, 0.075), (1, 1, 0.425):
+                following, paid = queue(pair, action, types.SimpleNamespace(random=[wears, arrives].pop))
+                chain[at, pairs.index(following)] += chance / 50
+                costs[at] += np.multiply(paid, chance / 50)
+    return np.linalg.matrix_power(chain, 4096)[0] @ costs
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_without_episodes_no_goal_does_worse_than_under_the_baseline(seed):
+    def rule(seen):
+        return 1 if seen[1] == 2 else 0 if seen[0] else 2
+
+    options = {"minimize": ["wait", "cost"], "steps": 20_000, "seed": seed, "lottery": False}
+    agent, seen = th.Agent(["wait", "cost"], 3, baseline=rule, floors="baseline", **options), (0, 0)
+    random = np.random.default_rng(seed)
+    for _ in range(20_000):
+        seen, costs = queue(seen, agent.act(seen), random)
+        agent.observe(costs, seen)
+    assert (exact_costs(agent.policy().act) <= 1.02 * exact_costs(rule)).all()
+
+
+def test_a_network_meets_the_baselines_episodes_again_but_is_judged_on_fresh_ones():
+    days = []
+
+    def pay(env, action):
+        if env.age == 1:
+            days.append(env.np_random.normal())
+        return env.np_random.random(1), [days[-1] + 0.01 * action], False, env.age == 10, {}
+
+    world = Scripted(pay, spaces.Box(-1, 1, (1,), float), spaces.Discrete(2), start=np.zeros(1))
+    th.train(world, baseline=lambda _: 0, seed=0, steps=5000, eval_steps=0)
+    assert len(set(days[:-50])) < 0.8 * len(days[:-50])
+    assert len(set(days[-45:]) - set(days[:-45])) == 45
+
+
+def test_pairing_takes_out_shared_luck_and_does_no_harm_without_any():
+    random = np.random.default_rng(0)
+
+    def errors(shared):
+        found, claimed = [], []
+        for days, other in random.normal(size=(400, 2, 200, 1)):
+            own = 1 + (days if shared else other)[:20] + 0.1 * random.normal(size=(20, 1))
+            luck, left = paired(own, days, 20)
+            found.append(own.mean() - luck - 1 - shared * days.mean())
+            claimed.append(own.var(ddof=1) * left / 20)
+        return np.sqrt([np.mean(np.square(found)), np.mean(claimed)])
+
+    assert errors(True) == pytest.approx([0.1 / 20**0.5] * 2, rel=0.15)
+    assert errors(False) == pytest.approx([1 / 20**0.5] * 2, rel=0.15)

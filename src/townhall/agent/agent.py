@@ -107,7 +107,7 @@ class Agent(Driver):
         *,
         priority: float | None = None,
         tolerance: float | None = None,
-        floor: float | None = None,
+        floor: Any = None,
         examples: Sequence[Any] = (),
     ) -> None:
         """Add a goal after the others, which keep what they learned.

@@ -144,6 +144,7 @@ def _modelling(spec: Spec, settings: Settings, run: int, tables: Arrays, brain: 
     lookup, goals, actions = hash_table(entries_of(tables["lookup"][0])), len(spec.goals), spec.actions.count
     learner: dict[str, Any] = {name: brain[name] for name in ("stream", "trail", "routes", "weights", "units")}
     learner |= {"status": status, "seen": seen, "lookup": lookup, "plans": np.zeros((0, 0), np.int32)}
+    learner["imitated"] = np.zeros((0, 3), np.int64)
     shared = {"radix": tables["radix"][-1], "lookup": entries_of(lookup), "hashed": True, "weights": np.ones(goals)}
     shared |= {
         "q": np.zeros((0, actions, goals)),
@@ -199,5 +200,6 @@ def _archive(spec: Spec, members: list[dict[str, Any]], samples: np.ndarray, bat
         "candidates": candidates,
         "starts": [[] for _ in candidates],
         "rounds": [min(number, 1) for number in range(len(candidates))],
+        "requests": [],
         "retired": list(range(1 + len(members), len(candidates))),
     }

@@ -52,11 +52,24 @@ def _floors(given: list[str]) -> Any:
     entries = items(given)
     if entries == [BASELINE]:
         return BASELINE
-    floored = {entry.rpartition("=")[0].strip(): BASELINE for entry in entries if entry.endswith(f"={BASELINE}")}
-    numbers = goal_numbers("floors", [entry for entry in entries if not entry.endswith(f"={BASELINE}")])
-    if floored and isinstance(numbers, list):
+    named = [entry.rpartition("=") for entry in entries]
+    if not any(equals for _, equals, _ in named):
+        return [*map(_floor, entries)] or None
+    if not all(equals for _, equals, _ in named):
         raise InputError("--floors needs GOAL= before each entry, once any has it.")
-    return {**(numbers or {}), **floored} if floored else numbers  # type: ignore[dict-item]
+    return {goal.strip(): _floor(text.strip()) for goal, _, text in named}
+
+
+def _floor(text: str) -> Any:
+    from ..core.preferences import Floor
+
+    value, limited, share = text.partition("@")
+    try:
+        least = BASELINE if text == BASELINE else float(value)
+        episodes = limited and (float(share[:-1]) / 100 if share.endswith("%") else float(share))
+    except ValueError:
+        raise InputError(f"--floors takes GOAL=NUMBER, GOAL=NUMBER@95% or GOAL=baseline, not {text!r}.") from None
+    return Floor(float(least), float(episodes)) if limited else least
 
 
 class Syntax(NamedTuple):
@@ -76,7 +89,7 @@ _SYNTAX = {
     "score": Syntax(str | None, "KEY"),
     "learner": Syntax(str | None, "NAME", _learner),
     "baseline": Syntax(str | None, "FILE.py:FUNCTION", baseline_named),
-    "floors": Syntax(list[str] | None, "GOAL=NUMBER,...", _floors),
+    "floors": Syntax(list[str] | None, "GOAL=NUMBER[@95%],...", _floors),
     "explorer": Syntax(str | None, EXPLORER_METAVAR, parse_explorer),
     "step_size": Syntax(str | None, "SIZE", _step_size),
     "out": Syntax(Path | None, "FOLDER"),

@@ -1,14 +1,17 @@
 """Holding the compromise to what the user's own controller gets."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ..core.baseline import advised
-from ..core.intervals import Z
+from ..core.findings import Findings
+from ..core.intervals import Z, extremes_of, margins_of
 from ..core.policy import Policy
 from ..core.preferences import Preferences
 from ..core.scale import Scale
+from ..core.scores import Score
 from .drawing import is_better
 from .outcome import Outcome
 
@@ -23,6 +26,27 @@ def with_floors(preferences: Preferences, floored: np.ndarray, least: np.ndarray
     return replace(preferences, floors=np.where(floored, least, preferences.floors))
 
 
+def bounds_of(score: Score, episodic: bool) -> np.ndarray:
+    """`[(low, mean, high), goal]`. A return that never varied is taken to be exact."""
+    below, above = margins_of(score, episodic, extremes_of([score], episodic))[:, :-1]
+    return score.mean(episodic)[:-1] + np.array([-below, 0 * below, above]) * (score.error(episodic)[:-1] > 0)
+
+
+def floors_in_a_model(bounds: np.ndarray, modelled: Any = np.nan) -> np.ndarray:
+    """What the model says that the baseline gets, since its errors then fall on both sides alike.
+
+    Where that is unknown, or is not borne out, a plan must clear the measured mean by about a standard error.
+    """
+    borne_out = np.abs(modelled - bounds[1]) <= np.ptp(bounds, axis=0)
+    return np.where(borne_out, modelled, bounds[1:].mean(axis=0))
+
+
+def beside(found: Findings, bounds: np.ndarray, floored: np.ndarray) -> Findings:
+    """The baseline meets its own floors, so only noise can make them seem out of reach. Estimates prove nothing."""
+    found = replace(found, baseline=bounds[1], shortfall=found.shortfall * ~floored)
+    return found.unproved() if np.ptp(bounds, axis=0)[floored].any() else found
+
+
 def no_worse(
     outcome: Outcome, baseline: Policy, bounds: np.ndarray, preferences: Preferences, floored: np.ndarray
 ) -> Outcome:
@@ -33,10 +57,9 @@ def no_worse(
     least = np.minimum(preferences.floors, mean) - np.hypot(luck, mean - bounds[0]) / Z  # by one standard error
     lenient = replace(preferences, floors=np.where(floored, least, preferences.floors - luck))
     scale = Scale(found.best, found.random, found.scale, preferences)
-    # The baseline meets its own floors, so only noise can make them seem out of reach.
-    outcome = outcome.with_findings(baseline=mean, shortfall=found.shortfall * ~floored)
+    outcome = replace(outcome, findings=beside(found, bounds, floored))
     if not is_better(replace(scale, preferences=lenient), mean, found.achieved, _ROUNDING):
-        return outcome.unproved() if np.ptp(bounds, axis=0)[floored].any() else outcome
+        return outcome
     followed = replace(outcome, members=[advised(baseline, outcome.members[0])], shares=np.ones(1))
     return followed.unproved().with_findings(
         achieved=mean,

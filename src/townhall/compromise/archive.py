@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.baseline import Baseline
+from ..core.learner import Learner
 from ..core.mixture import Constant
 from ..core.policy import Policy
 from ..core.preferences import Preferences
@@ -14,9 +15,12 @@ from ..core.scale import Scale
 from ..core.scores import Score
 from ..core.scoring import Evaluation
 from ..core.spec import Spec
+from ..core.statistics import KEPT_EPISODES
 from ..io.archives import fill
 from ..learners.registry import policy_from
+from .limits import Lapses, with_mean_floors
 from .master import Mix, best_mix
+from .pairing import paired
 
 CHANCE = 0  # the first candidate acts at random
 BASELINE, PERTURBED = 1, 2  # come next, if the user has a controller: itself, and with some random actions
@@ -25,7 +29,6 @@ _SURE = 3  # standard errors that a difference needs, to be more than luck
 _BORROWED = 2  # samples' worth of all candidates' variance that each one's starts from
 _FALSE_ALARM = 0.01  # of the test whether policies differ
 _FEW_SAMPLES = 10  # a best that rests on fewer is only a lower limit
-_KEPT_EPISODES = 2_000  # of chance, and of a policy that draws, whose bad episodes matter
 
 
 class Archive:
@@ -36,6 +39,7 @@ class Archive:
         self.spec, self.batch, self.stream = spec, batch, stream
         self.candidates: list[Evaluation] = []
         self.rounds: list[int] = []  # in which each entered
+        self.requests: dict[int, np.ndarray] = {}  # the weights that each best response was for
         self.retired: set[int] = set()
         self.starts: list[list[np.ndarray]] = []  # the observation at which each of its turns began, without episodes
         self.enter(Constant(spec, {"action": -1}), 0)
@@ -43,12 +47,16 @@ class Archive:
             self.enter(Baseline(spec, {"random_rate": rate}), 0)
 
     def enter(self, policy: Policy, round: int, least_batch: int = 0) -> int:
-        kept = _KEPT_EPISODES if policy.stepwise or not self.candidates else 0
         batch = max(self.batch, least_batch)
-        self.candidates.append(Evaluation(policy.fork(*self.stream, len(self.candidates)), batch, kept))
+        self.candidates.append(Evaluation(policy.fork(*self.stream, len(self.candidates)), batch, KEPT_EPISODES))
         self.rounds.append(round)
         self.starts.append([])
         return len(self.candidates) - 1
+
+    def enter_response(self, learner: Learner, weights: np.ndarray, round: int) -> int:
+        number = self.enter(learner.best_response(weights), round)
+        self.requests[number] = weights
+        return number
 
     def policy(self, candidate: int) -> Policy:
         return self.candidates[candidate].policy
@@ -58,8 +66,7 @@ class Archive:
 
     def episodes(self, candidate: int) -> np.ndarray:
         """`[episode, goal]`, as far as they were kept."""
-        statistics = self.candidates[candidate].statistics
-        return statistics.returns[: statistics.counts["episodes"][0], :-1]
+        return self.candidates[candidate].statistics.episodes[:, :-1]
 
     def learned(self) -> list[int]:
         """The live candidates, apart from chance, the constant actions and the baseline."""
@@ -83,9 +90,15 @@ class Archive:
         returns, errors = (
             np.array([get(score, episodic)[:-1] for score in scores.values()]) for get in (Score.mean, Score.error)
         )
+        if pairing := self.spec.baseline and episodic:
+            for row, number in enumerate(scores):
+                luck, left = paired(self.episodes(number), self.episodes(BASELINE), counts[row, 0])
+                returns[row], errors[row] = returns[row] - luck, errors[row] * np.sqrt(left)
         freedom, squares = counts - 1, errors**2 * counts * (counts - 1)
         usual = squares.sum(axis=0) / max(freedom.sum(), 1)
-        errors = np.sqrt((squares + _BORROWED * usual) / (freedom + _BORROWED) / counts)
+        # Beside a baseline, the variance of wild candidates would hide the small differences that pairing shows.
+        borrowed = np.median(errors**2 * counts, axis=0) if pairing and np.median(counts) > 1 else usual
+        errors = np.sqrt((squares + _BORROWED * borrowed) / (freedom + _BORROWED) / counts)
 
         numbers = np.array(list(scores))
         draws = np.array([self.policy(number).random_rate + self.policy(number).stepwise for number in numbers])
@@ -114,26 +127,36 @@ class Archive:
             scale.doubting(undetermined, doubt),
             preferences,
             np.isnan(best) & (rising | (counts[optima, 0] < _FEW_SAMPLES)),
+            Lapses.of([*map(self.episodes, numbers[live])], preferences),
         )
+
+    def steering(self, preferences: Preferences) -> Preferences:
+        """With floors on the mean under which responses should keep to the limits, by all that was ever tried."""
+        tried = [each for each in map(self.episodes, range(len(self.candidates))) if len(each)]
+        if not (tried and preferences.limited.any()):
+            return preferences
+        means = np.array([each.mean(axis=0) for each in tried])
+        return with_mean_floors(preferences, means, Lapses.of(tried, preferences))
 
     def state(self) -> dict[str, Any]:
         candidates = [
             {"policy": each.policy.contents(), "stream": each.policy.stream, "age": each.age}
-            | each.statistics._asdict()
+            | each.statistics._replace(returns=each.statistics.episodes)._asdict()
             for each in self.candidates
         ]
         starts = [np.array(each) for each in self.starts]
-        return {"candidates": candidates, "starts": starts, "rounds": self.rounds, "retired": sorted(self.retired)}
+        notes = {"rounds": self.rounds, "retired": sorted(self.retired), "requests": [*self.requests.items()]}
+        return {"candidates": candidates, "starts": starts} | notes
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.candidates = []
         for stored in state["candidates"]:
             each = self.candidates[self.enter(policy_from(self.spec, stored["policy"], {}), 0)]
             each.policy.stream, each.age = stored["stream"].copy(), stored["age"]
-            each.statistics = each.statistics._replace(returns=stored["returns"].copy())
+            each.statistics.returns[: len(stored["returns"])] = stored["returns"]
             fill(each.statistics.counts, stored["counts"])
             fill(each.statistics.sums, stored["sums"])
-        self.rounds, self.retired = list(state["rounds"]), set(state["retired"])
+        self.rounds, self.retired, self.requests = list(state["rounds"]), set(state["retired"]), dict(state["requests"])
         self.starts = [list(each) for each in state["starts"]]
 
 
@@ -149,10 +172,15 @@ class Measurements:
     scale: Scale
     preferences: Preferences  # the user's own, without the floors that `scale` adds
     lower_limit: np.ndarray  # as in `Findings`
+    lapses: Lapses | None = None  # of the limits on single episodes
 
     @property
     def units(self) -> np.ndarray:
         return self.scale.units(self.returns)
+
+    def within_limits(self, hope: float) -> np.ndarray:
+        """By place. With any `hope`, it is enough that more episodes could still show it."""
+        return np.ones(len(self.numbers), bool) if self.lapses is None else self.lapses.cleared(hope > 0)
 
     def hoped(self, hope: float) -> np.ndarray:
         """Each return, `hope` standard errors higher. An undetermined goal goes by the best estimates."""
@@ -170,9 +198,9 @@ class Measurements:
         return replace(mix, shares=shares)
 
     def ranking(self, hope: float = 0.0) -> np.ndarray:
-        """Places, from the best deterministic policy down."""
+        """Places, from the best deterministic policy that is within the limits down."""
         order = self.scale.ranking(self.hoped(hope))
-        return order[np.argsort(self.draws[order], kind="stable")]
+        return order[np.lexsort([self.draws[order], ~self.within_limits(hope)[order]])]
 
 
 def _differ(counts: np.ndarray, means: np.ndarray, variance: np.ndarray) -> np.ndarray:

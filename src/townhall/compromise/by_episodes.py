@@ -13,11 +13,13 @@ from .archive import CHANCE, Archive, Measurements
 from .columns import balanced_weights, generate_columns
 from .drawing import AS_GOOD, WORTH_DRAWING, bad_episode, fit_for_a_lottery, gives_episodes_away, is_better
 from .front import front_among
+from .master import Mix
 from .outcome import Outcome, Points
 
 CAUTIOUS, HOPEFUL = -0.5, 1.0  # standard errors: to choose by, so that a lucky few episodes do not win; and to keep by
 _SOME_SAY = 0.05  # of the balanced weights, in every request: prices are often 0 for a goal that could gain for nothing
 _LEANING_RATE, _FARTHEST_LEAN = 2.0, 0.5  # weights change by a factor of at most e in a round
+_SAME_REQUEST = 0.015  # the summed difference of shares within which a response would be the same
 _MISSED_FLOOR = 0.5  # counts as this much more unhappiness than the worst
 
 
@@ -28,10 +30,40 @@ class Measured(NamedTuple):
 def focus_on(archive: Archive, measured: Measurements, leaning: np.ndarray) -> Focus:
     """Three requests: balanced weights, weights that lean toward the goals that have suffered, and the prices."""
     mix, units = measured.mix(), measured.units
-    prices = next((prices for prices in mix.prices if prices.any()), balanced_weights(measured.scale))
-    weights = [_request(each, measured) for each in (balanced_weights(measured.scale), leaning / units, prices)]
+    weights = [_request(each, measured) for each in (balanced_weights(measured.scale), leaning / units)]
     served = measured.numbers[np.r_[np.flatnonzero(mix.shares), measured.optima]]
-    return Focus(units, np.array(weights), [archive.policy(number) for number in served], measured.scale)
+    return Focus(
+        units,
+        np.array([*weights, priced(measured, mix)]),
+        [archive.policy(number) for number in served],
+        measured.scale,
+    )
+
+
+def priced(measured: Measurements, mix: Mix | None = None) -> np.ndarray:
+    """The request that the master program's prices make."""
+    prices = (prices for prices in (mix or measured.mix()).prices if prices.any())
+    return _request(next(prices, balanced_weights(measured.scale)), measured)
+
+
+def blended(archive: Archive, measured: Measurements) -> np.ndarray | None:
+    """A request between those of the best lottery's members, so that one policy may get what the lottery does.
+
+    Prices would not find it: under them its members are all equally good. None if there is nothing new.
+    """
+    latest = max(archive.rounds)  # a learner's answer to the same request changes as it learns
+    asked = {n: w / (w @ measured.units) for n, w in archive.requests.items() if archive.rounds[n] == latest}
+    among = np.isin(measured.numbers, list(asked))
+    if not among.any():
+        return None
+    members = np.flatnonzero(shares := measured.mix(CAUTIOUS, among).shares)
+    requests = np.array([asked[number] for number in measured.numbers[members]])
+    # Where returns change in a step, the lottery's own shares stall on one side of it, so the middle comes next.
+    ideas = [(1 - way) * shares[members] @ requests + way * requests.mean(axis=0) for way in (0, 0.25, 1)]
+    tried = np.array([*asked.values()])
+    return next(
+        (w for w in [*ideas, priced(measured)] if (abs(tried - w) @ measured.units).min() > _SAME_REQUEST), None
+    )
 
 
 def enter_responses(
@@ -41,7 +73,7 @@ def enter_responses(
     entered = []
 
     def respond(weights: np.ndarray) -> Measured:
-        entered.append(archive.enter(learner.best_response(_request(weights, measured)), round))
+        entered.append(archive.enter_response(learner, _request(weights, measured), round))
         return Measured(None)
 
     if len(leaning) > 1:
@@ -61,7 +93,7 @@ def leaned(leaning: np.ndarray, returns: np.ndarray, scale: Scale) -> np.ndarray
 
 def worth_keeping(measured: Measurements) -> list[int]:
     mixed = np.flatnonzero(measured.mix().shares + measured.mix(HOPEFUL).shares)
-    leaders = np.r_[measured.ranking()[:2], measured.scale.ranking(measured.returns)[:2]]  # deterministic, and any
+    leaders = np.r_[measured.ranking()[:2], measured.ranking(HOPEFUL)[:2], measured.scale.ranking(measured.returns)[:2]]
     return measured.numbers[np.r_[mixed, measured.optima, leaders]].tolist()
 
 
@@ -85,16 +117,17 @@ def shares_of(
     archive: Archive, measured: Measurements, lottery: bool | None, episodic: bool, hope: float
 ) -> np.ndarray:
     """Of each place, in the result that `lottery` asks for."""
+    within = measured.within_limits(hope)
     if lottery:
-        return measured.mix(hope).shares
+        return measured.mix(hope, within).shares
     scale, returns, alone = measured.scale, measured.hoped(hope), np.eye(len(measured.numbers))
     single = alone[measured.ranking(hope)[0]]
     if lottery is False:
         return single
-    fit, drawing = np.ones(len(alone), bool), measured.draws.copy()
+    fit, drawing = within.copy(), measured.draws & within
     if episodic and len(archive.episodes(CHANCE)):
         bad = bad_episode(archive.episodes(CHANCE), scale)
-        fit = fit_for_a_lottery(measured.returns, measured.preferences, bad, scale)
+        fit &= fit_for_a_lottery(measured.returns, measured.preferences, bad, scale)
         for place, episodes in enumerate(map(archive.episodes, measured.numbers)):
             drawing[place] &= not (len(episodes) and gives_episodes_away(episodes, bad))
     chosen = next((alone[place] for place in scale.ranking(returns) if drawing[place]), single)
@@ -107,6 +140,7 @@ def measured_outcome(archive: Archive, measured: Measurements, lottery: bool | N
     shares = shares_of(archive, measured, lottery, episodic, CAUTIOUS)
     places, scale, mix = np.flatnonzero(shares), measured.scale, measured.mix(CAUTIOUS)
     members = [archive.policy(number) for number in measured.numbers[places]]
+    freest = shares_of(archive, measured, True, episodic, CAUTIOUS)
     findings = Findings(
         best=scale.best,
         random=scale.random,
@@ -121,9 +155,7 @@ def measured_outcome(archive: Archive, measured: Measurements, lottery: bool | N
         stepwise=any(member.stepwise for member in members),
         undetermined=np.asarray(scale.undetermined),
         lower_limit=measured.lower_limit,
-        lottery_gain=max(
-            float(scale.worst(shares @ measured.returns) - scale.worst(mix.shares @ measured.returns)), 0.0
-        ),
+        lottery_gain=max(float(scale.worst(shares @ measured.returns) - scale.worst(freest @ measured.returns)), 0.0),
     )
     return Outcome(members, shares[places], findings, [archive.policy(n) for n in measured.numbers[measured.optima]])
 

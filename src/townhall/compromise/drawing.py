@@ -4,10 +4,10 @@ import numpy as np
 
 from ..core.preferences import Preferences
 from ..core.scale import Scale
+from ..core.statistics import BAD_EPISODES
 
 WORTH_DRAWING = 0.05  # of worst unhappiness: for less, a deterministic policy is easier to trust
 AS_GOOD = 0.01  # within this, drawing at each step is preferred to a lottery
-BAD_EPISODES = 0.05  # chance's worst in twenty
 _SURE = 2.5  # standard errors
 _ROUNDING = 1e-6  # of a goal's range
 

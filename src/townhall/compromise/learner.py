@@ -14,6 +14,7 @@ from ..core.scores import Score
 from ..core.settings import Settings
 from ..core.spec import Spec
 from ..core.transitions import Transitions
+from ..errors import InputError
 from ..learners.model_based.learner import ModelBasedLearner
 from ..learners.model_based.model import Model
 from ..learners.registry import learner_class, name_of, new_learner
@@ -50,6 +51,8 @@ class Compromise(Rounds):
     def finish(self) -> tuple[Policy, list[Policy]]:
         """The result, and each goal's own optimum. Asking changes nothing."""
         learner = self.learner.warm()
+        if self.stated.limited.any() and not self.episodic:
+            raise InputError("A floor that holds in a share of episodes needs episodes, and none has ended.")
         model, choice = self.trusted_model(learner), self.choice
         if choice and choice.findings and (model or choice.findings.unexplored is None):
             outcome = self._judged(choice, model)

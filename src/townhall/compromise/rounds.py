@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.baseline import advised
-from ..core.intervals import extremes_of, margins_of
 from ..core.learner import Learner
 from ..core.mixture import Constant, steps_by_member
+from ..core.preferences import Preferences
 from ..core.settings import Settings
 from ..core.spec import Spec
 from ..core.statistics import BATCH
@@ -16,7 +16,7 @@ from ..learners.model_based.model import MOSTLY_TRIED, Model
 from ..learners.registry import new_learner
 from ..learners.warm_up import WarmUp, needs_warm_up
 from . import by_episodes, by_model
-from .against_baseline import SLACK, with_floors
+from .against_baseline import SLACK, bounds_of, floors_in_a_model, with_floors
 from .archive import BASELINE, CHANCE, PERTURBED, Archive, Measurements
 from .outcome import Outcome
 from .solving import solve
@@ -24,7 +24,7 @@ from .trials import LEARNER, Trials
 
 # Shares of the budget: measuring chance; each round; and where the rounds end, and then the race.
 _OPENING, _ROUND, _ROUNDS_END, _RACE_END = 0.05, 0.1, 0.8, 0.9
-_HEATS = 20  # in the race
+_HEATS, _REFINING_ENDS = 20, 0.875  # in the race; and where it starts, if new responses can take its first heats
 # Shares of a round that go to trials: without a model; with one whose world is vast, or is still young; with any other.
 _TRIALS, _FEW_TRIALS, _SHARPENING = 0.4, 0.15, 0.5
 _CONSTANTS = 0.03  # of the budget, for trying constant actions
@@ -64,7 +64,8 @@ class Rounds(Trials):
         longest = _LIVES_IN_A_SAMPLE * spec.life or BATCH
         batch = 1 << int(np.clip(np.log2((self.budget or 25 * _FIRST_ROUND) / _SAMPLES), 1, np.log2(longest)))
         self.archive = Archive(spec, batch, (self.seed, self.run, _CANDIDATES, self.steps))
-        self.phase, self.round, self.solved_at, self.model_failed = OPENING, 0, 0, False
+        # A model holds only mean rewards, and so cannot tell how often a limit is broken.
+        self.phase, self.round, self.solved_at, self.model_failed = OPENING, 0, 0, bool(self.stated.limited.any())
         self.leaning, self.leaned = self.preferences.priorities / self.preferences.priorities.sum(), CHANCE
         self.incumbents: dict[int, float] = {}
         self.choice: Outcome | None = None
@@ -94,25 +95,31 @@ class Rounds(Trials):
         elif self.phase == EXPLORING:
             self._review()
         elif _ROUNDS_END <= progress < 1 and not self._has_model() and (measured := self.measurements()):
-            self._race(measured)
+            if not (progress < _REFINING_ENDS and self.pairs_episodes and self.episodic and self._refine()):
+                self._race(measured)
         else:
             self._explore()
+
+    @property
+    def pairs_episodes(self) -> bool:
+        """With the baseline's, until fresh ones are needed to judge the result."""
+        return bool(self.spec.baseline) and self.choice is None
 
     def warm(self) -> Learner:
         self.learner = self.learner.warm()
         self.spec = self.archive.spec = self.learner.spec
         return self
 
-    def measurements(self) -> Measurements | None:
-        return self.archive.measurements(self.episodic, self.preferences, *self.given)
+    def measurements(self, steering: bool = False) -> Measurements | None:
+        """To choose by or, if `steering`, to ask for responses by."""
+        preferences = self.archive.steering(self.preferences) if steering else self.preferences
+        return self.archive.measurements(self.episodic, preferences, *self.given)
 
     def baseline_bounds(self) -> np.ndarray | None:
         """`[(low, mean, high), goal]`, once the user's controller has been measured."""
         if not (self.spec.baseline and (score := self.archive.score(BASELINE)).samples(self.episodic) > 1):
             return None
-        below, above = margins_of(score, self.episodic, extremes_of([score], self.episodic))[:, :-1]
-        noisy = score.error(self.episodic)[:-1] > 0
-        return score.mean(self.episodic)[:-1] + np.array([-below, 0 * below, above]) * noisy
+        return bounds_of(score, self.episodic)
 
     def trusted_model(self, learner: Learner, tested: bool = True) -> Model | None:
         """The learner's model, unless it has none or real episodes have contradicted it."""
@@ -124,7 +131,8 @@ class Rounds(Trials):
     def choose(self, learner: Learner, model: Model | None) -> Outcome:
         """The best result that is known now."""
         if model and isinstance(learner, ModelBasedLearner):
-            solved = solve(model, learner.spec.gammas[0], self.preferences, self.settings.lottery, *self.given)
+            preferences = self._preferences_in(model, learner)
+            solved = solve(model, learner.spec.gammas[0], preferences, self.settings.lottery, *self.given)
             return Outcome.of(solved, learner.policies(model, solved.optima.q))
         measured = self.measurements()
         units = measured.units if measured else np.ones(len(self.leaning))
@@ -136,13 +144,18 @@ class Rounds(Trials):
         return Outcome([together], np.ones(1), None, [*map(learner.best_response, np.diag(1 / units))])
 
     def _set_floors(self) -> None:
-        """Those that are the baseline's. A model flatters its own best plan, which must clear them by an error."""
+        """Those that are the baseline's."""
         if self.floored.any() and (bounds := self.baseline_bounds()) is not None:
             if not self._has_model() and (measured := self.measurements()):
                 least = bounds[1] - SLACK * (measured.scale.best - measured.scale.random).clip(0)
             else:
-                least = bounds[1:].mean(axis=0)
+                least = floors_in_a_model(bounds)
             self.preferences = with_floors(self.stated, self.floored, least)
+
+    def _preferences_in(self, model: Model, learner: ModelBasedLearner) -> Preferences:
+        if not self.floored.any() or (bounds := self.baseline_bounds()) is None:
+            return self.preferences
+        return with_floors(self.stated, self.floored, floors_in_a_model(bounds, learner.imitated_returns(model)))
 
     def _has_model(self) -> bool:
         return isinstance(self.learner, ModelBasedLearner) and not self.model_failed
@@ -159,7 +172,7 @@ class Rounds(Trials):
         return max(done / 3, _FIRST_ROUND), max(min(_FIRST_ROUND / 2 / max(done, 1), 1) ** _DECAY, _LEAST_EXPLORING)
 
     def _explore(self) -> None:
-        if not (self._has_model() or self.choice) and (measured := self.measurements()):
+        if not (self._has_model() or self.choice) and (measured := self.measurements(steering=True)):
             self._aim(measured)
         self.phase = EXPLORING
         if open_ended := self._open_ended():
@@ -178,9 +191,9 @@ class Rounds(Trials):
                 CHANCE,
             )
         self.learner.focus(by_episodes.focus_on(self.archive, measured, self.leaning))
-        if self.round:
+        if self.round and (own := self.measurements()):
             shares = by_episodes.shares_of(
-                self.archive, measured, self.settings.lottery, self.episodic, by_episodes.CAUTIOUS
+                self.archive, own, self.settings.lottery, self.episodic, by_episodes.CAUTIOUS
             )
             self.incumbents = {int(measured.numbers[place]): shares[place] for place in np.flatnonzero(shares)}
         self.archive.keep([*by_episodes.worth_keeping(measured), *self.incumbents])
@@ -200,7 +213,7 @@ class Rounds(Trials):
                 self._review_model(model)
             new = self.archive.learned() if needed else []
             share *= _FEW_TRIALS if vast else _SHARPENING
-        elif measured := self.measurements():
+        elif measured := self.measurements(steering=True):
             new = by_episodes.enter_responses(self.learner, self.archive, measured, self.leaning, self.round)
             self.leaned, share = new[1] if len(self.leaning) > 1 else CHANCE, share * _TRIALS
         else:
@@ -217,7 +230,7 @@ class Rounds(Trials):
 
     def _review_model(self, model: Model) -> None:
         assert isinstance(self.learner, ModelBasedLearner)
-        focus, shares = by_model.review(self.learner, model, self.preferences, *self.given)
+        focus, shares = by_model.review(self.learner, model, self._preferences_in(model, self.learner), *self.given)
         self.learner.focus(focus)
         self.archive.keep([])
         numbers = [self.archive.enter(policy, self.round) for policy in focus.policies]
@@ -232,16 +245,28 @@ class Rounds(Trials):
             for action in actions
         }
 
+    def _refine(self) -> bool:
+        """Try one more response, if any is new. That pays only where paired episodes tell close candidates apart."""
+        measured = self.measurements(steering=True)
+        if self.phase == RACING or not measured or (weights := by_episodes.blended(self.archive, measured)) is None:
+            return False
+        self.set_quotas({self.archive.enter_response(self.learner, weights, self.round): self._heat}, 1)
+        return True
+
+    @property
+    def _heat(self) -> float:
+        return max((_RACE_END - _ROUNDS_END) * self.budget / _HEATS, 1)
+
     def _race(self, measured: Measurements) -> None:
         """Measure again the candidate that has been measured least for its part in the result."""
-        lottery, steps = self.settings.lottery, (_RACE_END - _ROUNDS_END) * self.budget / _HEATS
+        lottery, steps = self.settings.lottery, self._heat
         drawing = self.phase != RACING and lottery is None and self.episodic and self.spec.sizes is None
         self.phase = RACING
         if drawing and (stepwise := by_episodes.stepwise_candidate(self.archive, measured)):
             return self.set_quotas({self.archive.enter(stepwise, self.round): _TRIAL_TURNS * steps}, 1)
         parts = by_episodes.shares_of(self.archive, measured, lottery, self.episodic, by_episodes.HOPEFUL)
         spent = [self.archive.score(number).steps for number in measured.numbers]
-        self.set_quotas({int(measured.numbers[(parts / spent).argmax()]): max(steps, 1)}, 1)
+        self.set_quotas({int(measured.numbers[(parts / spent).argmax()]): steps}, 1)
 
     def _judge(self) -> None:
         """The members enter anew, so that only episodes that had no part in the choice count for them."""

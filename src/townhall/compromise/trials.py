@@ -1,5 +1,6 @@
 """Sharing the steps of one life among a learner and the candidates on trial, in turns."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +13,7 @@ from ..core.settings import Settings
 from ..core.spec import Spec
 from ..core.statistics import count_episode, horizon_of
 from ..core.transitions import Transitions
-from ..core.turns import PolicyTurn, turn_lengths
+from ..core.turns import NEVER, PolicyTurn, turn_lengths
 from .archive import Archive
 
 LEARNER = -1  # in place of a candidate's number
@@ -20,6 +21,7 @@ _NOT_ASKED, _COMPILED = -1, -2  # in place of the action that the candidate chos
 _NEARLY_OVER, _OVER = 0.05, 1e-4  # discounts at which an episode that will not end may be counted, and is given up
 _SHORTEST_WAIT, _LONGEST_WAIT = 100, 10_000  # steps, for an episode's end
 _WAIT_SHARE = 0.05  # of the budget
+_SHORTEST_PAIRED = 8  # steps: shorter episodes are plentiful, and a turn for each would cost more than they do
 _STALE = 0.02  # of the budget, for exploring without an update: less than the trials between two rounds take
 _KEPT = "steps", "episodic", "episode_start", "longest", "actor", "payer", "turn", "turn_start", "turn_ends", "counting"
 
@@ -75,11 +77,15 @@ class Trials(Learner):
             return []
         due = {payer: min(steps, stale) if payer == LEARNER else steps for payer, steps in self.quotas.items()}
         self._stale_at, length = self.steps + stale, sum(due.values()) / count
-        return [
-            PolicyTurn(explorer if payer == LEARNER else self.archive.policy(payer), steps, self._patience(), payer)
-            for payer in due
-            for steps in turn_lengths(due[payer], length, episode)
-        ]
+        turns = []
+        for payer, steps in due.items():
+            turn = PolicyTurn(explorer if payer == LEARNER else self.archive.policy(payer), 1, self._patience(), payer)
+            if payer != LEARNER and self.pairs_episodes and episode >= _SHORTEST_PAIRED:
+                first = self.archive.score(payer).episodes
+                turns += [turn._replace(stream=(NEVER, first + count)) for count in range(math.ceil(steps / episode))]
+            else:
+                turns += [turn._replace(steps=each) for each in turn_lengths(steps, length, episode)]
+        return turns
 
     def take_up(self, turn: PolicyTurn) -> bool:
         """Not if earlier turns have taken longer, and used up its steps."""
@@ -131,6 +137,11 @@ class Trials(Learner):
         elif not self.episodic:
             self.episodic = True
             self._resume()
+
+    @property
+    def pairs_episodes(self) -> bool:
+        """Whether each candidate's nth episode should be the same; see `pairing`."""
+        return False
 
     def next_phase(self) -> None:
         raise NotImplementedError

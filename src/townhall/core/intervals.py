@@ -50,6 +50,16 @@ def student(freedom: int) -> float:
     return float(stdtrit(max(freedom, 1), 0.975))
 
 
+def wilson(share: Any, count: Any, errors: float) -> Any:
+    """Wilson's (1927) bound on a chance that came true in a `share` of `count` tries, so many standard `errors` up.
+
+    >>> round(float(wilson(0.0, 10, Z)), 4)
+    0.2775
+    """
+    spread = errors * np.sqrt(share * (1 - share) * count + errors**2 / 4)
+    return (share * count + errors**2 / 2 + spread) / (count + errors**2)
+
+
 def extremes_of(scores: Iterable[Score], episodic: bool) -> Array:
     """`[(lowest, highest), column]`: the samples furthest out that any of `scores` had."""
     parts = [part for score in scores for part in score.members or [score]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Score:
     shares: Array | None = None
     unfamiliar: float | None = None  # the share of steps in states that the policy did not know, if they were counted
     asked_baseline: bool = False  # whether it left those to the user's own controller
+    returns: Array | None = None  # [episode, column] of the first episodes, if they were kept
 
     @classmethod
     def of(
@@ -53,6 +55,7 @@ class Score:
             np.where(np.isfinite(ends), ends, [[per_step], [discounted]]).swapaxes(1, 2),
             unfamiliar=int(unfamiliar) / steps,
             asked_baseline=asked_baseline,
+            returns=statistics.episodes.copy() if len(statistics.returns) else None,
         )
 
     @classmethod
@@ -97,13 +100,21 @@ class Score:
         length = self.steps / max(self.episodes, 1)
         return self.per_step * length, length
 
+    def kept(self) -> list[tuple[Array, Array]]:
+        """`returns[episode, goal]` and each episode's chance, for each member; nothing unless all have some."""
+        parts, shares = (self.members, self.shares) if self.shares is not None else ([self], np.ones(1))
+        kept = [part.returns[:, :-1] for part in parts if part.returns is not None and len(part.returns)]
+        if len(kept) < len(parts):
+            return []
+        return [(each, np.full(len(each), share / len(each))) for each, share in zip(kept, shares, strict=True)]
+
     def in_own_units(self, signs: Array) -> "Score":
         """From rewards in which each cost was negated."""
         signs = np.r_[signs, 1.0]
         extremes = None if self.extremes is None else self.extremes * signs[:, None]
-        return replace(
-            self, discounted=signs * self.discounted + 0.0, per_step=signs * self.per_step + 0.0, extremes=extremes
-        )
+        figures = {name: getattr(self, name) for name in ("discounted", "per_step", "returns")}
+        signed: dict[str, Any] = {name: signs * figure + 0.0 for name, figure in figures.items() if figure is not None}
+        return replace(self, **signed, extremes=extremes)
 
 
 def _standard_error(total: Array, squares: Array, count: int) -> Array:

@@ -43,7 +43,7 @@ class Settings:
     priorities: Any = option(GOALS, "How much each goal's unhappiness counts in the compromise; 1 by default.")
     tolerances: Any = option(GOALS, "The difference that is a trifle to a goal, in its own units; 0 by default.")
     floors: Any = option(
-        GOALS, "The least that a goal must get from the compromise, or the most of a cost; or baseline."
+        GOALS, "The least that a goal must get from the compromise, or the most of a cost; a Floor; or baseline."
     )
     baseline: Any = option(
         GOALS, "Your own controller, to start from and to beat: a function from observation to action."
@@ -128,16 +128,19 @@ class Settings:
 
     def preferences(self, goals: Sequence["Goal"]) -> "Preferences":
         """With higher better throughout: the floor of a cost is the most that it may be."""
-        from .preferences import Preferences
+        from .preferences import Floor, Preferences
 
         names = [goal.name for goal in goals]
-        floors = [
+        floors = self.floors_by_goal(names)
+        values = [
             None
             if floor is None or at_baseline
-            else (-1 if goal.minimize else 1) * number(f"The floor of {goal.name!r}", floor)
-            for goal, floor, at_baseline in zip(goals, self.floors_by_goal(names), self.floored(names), strict=True)
+            else (-1 if goal.minimize else 1)
+            * number(f"The floor of {goal.name!r}", floor.value if isinstance(floor, Floor) else floor)
+            for goal, floor, at_baseline in zip(goals, floors, self.floored(names), strict=True)
         ]
-        return Preferences.of(names, self.priorities, self.tolerances, floors)
+        episodes = [getattr(floor, "episodes", None) or 0 for floor in floors]
+        return Preferences.of(names, self.priorities, self.tolerances, values).with_limits(episodes)
 
     def floors_by_goal(self, goals: Sequence[str]) -> list[Any]:
         return [BASELINE] * len(goals) if _is_baseline(self.floors) else per_goal("floors", self.floors, goals, None)

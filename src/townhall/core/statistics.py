@@ -12,6 +12,8 @@ from .transitions import Transitions
 
 # Steps of an endless life are not independent, so its samples are batch means (Law and Kelton, 2000, section 9.5).
 BATCH = 256
+BAD_EPISODES = 0.05  # the worst in twenty
+KEPT_EPISODES = 2_000  # whose returns are kept one by one, to tell how bad the bad ones are
 _FORGOTTEN = 1e-100  # a discount below this counts as 0, since arithmetic on denormals is slow
 
 COUNTS = record_type(episodes="i8", steps="i8", batch="i8")  # a batch's length is a power of two
@@ -46,6 +48,11 @@ class Statistics(NamedTuple):
         made.counts["batch"], made.sums["gamma"], made.sums["discount"] = batch, gammas, 1
         made.clear()
         return made
+
+    @property
+    def episodes(self) -> np.ndarray:
+        """The `returns` of one run, as far as they are filled."""
+        return self.returns[: self.counts["episodes"][0]]
 
     def clear(self) -> None:
         """An episode that is under way will count in full."""

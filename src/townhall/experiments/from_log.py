@@ -54,7 +54,8 @@ class LogStudy:
             log.signed(goals),
             self.settings.seed,
         )
-        self.settings.preferences(goals)
+        if self.settings.preferences(goals).limited.any():
+            raise InputError("A log gives estimates of mean returns only, so a floor on episodes needs a simulator.")
         self.settings.given(goals)
         self.held_out = self._as_many_as(_HELD_OUT * self.episodes.steps)
 

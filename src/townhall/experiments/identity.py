@@ -37,6 +37,8 @@ def identity_of(problem: Problem, settings: Settings, **details: Any) -> dict[st
         details["score"] = settings.score
     if settings.baseline:
         details |= {"baseline": settings.baseline, "its floors": settings.floored(problem.names)}
+    if preferences.limited.any():
+        details["floors on episodes"] = [preferences.limits.tolist(), preferences.episodes.tolist()]
     functions = [
         settings.baseline,
         settings.score,

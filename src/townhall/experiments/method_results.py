@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..core.intervals import Estimate
+from ..core.scores import Score
+from ..core.statistics import BAD_EPISODES
 from .jobs import RunResult
 from .measure import Measure
 
@@ -24,7 +26,8 @@ class MethodResult:
     An undetermined goal's unhappiness is NaN. `worst` is the mean of each run's own worst unhappiness, among the goals
     that are determined. `totals` are each goal's plain sum in an episode, which lasts `length` steps. `score` is the
     world's overall score, if it has one: per episode, or per 100 steps. `obeyed` is the share of steps on which each
-    goal led, or got its wish.
+    goal led, or got its wish. Each goal gets its `bad_episode` or worse one time in twenty, and keeps to a `Floor` in
+    the share `held`. Both rest on so many `episodes`, and are None if there were too few.
     """
 
     name: str
@@ -39,6 +42,9 @@ class MethodResult:
     obeyed: np.ndarray | None
     by_seed: np.ndarray
     runs: Sequence[RunResult]
+    bad_episode: np.ndarray | None = None
+    held: np.ndarray | None = None
+    episodes: int = 0
 
     @classmethod
     def of(cls, name: str, runs: Sequence[RunResult], measure: Measure, scored: bool, voiced: bool) -> "MethodResult":
@@ -69,6 +75,7 @@ class MethodResult:
             np.mean([score.obeyed for score in scores], axis=0) if voiced else None,
             by_seed,
             runs,
+            *_single_episodes(scores, measure),
         )
 
     @property
@@ -94,9 +101,20 @@ class MethodResult:
         for name, figure in figures.items():
             if figure is not None:
                 described |= {name: figure.mean, f"{name}_margin": figure.margin, f"{name}_interval": figure.bounds()}
-        names = "totals", "below_chance", "surprised", "unfamiliar", "obeyed", "by_seed"
+        names = "totals", "bad_episode", "held", "below_chance", "surprised", "unfamiliar", "obeyed", "by_seed"
         findings = [run.findings.to_dict() for run in self.runs if run.findings]
         return described | {name: getattr(self, name) for name in names} | ({"findings": findings} if findings else {})
+
+
+def _single_episodes(scores: Sequence[Score], measure: Measure) -> tuple[Any, ...]:
+    """Of all the runs' episodes together. A lottery's count for fewer, since its members were scored unevenly."""
+    if not (measure.episodic and (kept := [part for score in scores for part in score.kept()])):
+        return ()
+    returns, chances = map(np.concatenate, zip(*kept, strict=True))
+    signs, count = np.sign(measure.divisor), round(chances.sum() ** 2 / (chances**2).sum())
+    bad = signs * np.quantile(signs * returns, BAD_EPISODES, axis=0, weights=chances, method="inverted_cdf") + 0.0
+    held = np.average(measure.preferences.holds(signs * returns), axis=0, weights=chances).clip(0, 1)
+    return bad if count * BAD_EPISODES >= 1 else None, held if measure.preferences.limited.any() else None, count
 
 
 def _unhappiness(returns: Estimate, measure: Measure) -> Estimate:

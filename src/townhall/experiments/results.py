@@ -21,7 +21,7 @@ from .tuning_results import Found
 
 CSV_HEADER = (
     *("method", "goal", "return", "return_low", "return_high", "unhappiness", "unhappiness_low", "unhappiness_high"),
-    *("worst", "worst_low", "worst_high", "verdict"),
+    *("worst", "worst_low", "worst_high", "verdict", "bad_episode"),
 )
 
 
@@ -78,8 +78,9 @@ class Comparison(Shown):
         for name, result in self.results.items():
             columns = np.array([[e.mean, *e.bounds()] for e in (result.returns, result.unhappiness)]).reshape(6, -1)
             overall = [float(figure) for figure in (result.worst.mean, *result.worst.bounds())]
-            for goal, figures in zip(self.goals, columns.T.tolist(), strict=True):
-                rows.append([name, goal, *figures, *overall, result.verdict])
+            bad = [None] * len(self.goals) if result.bad_episode is None else result.bad_episode.tolist()
+            for goal, figures, episode in zip(self.goals, columns.T.tolist(), bad, strict=True):
+                rows.append([name, goal, *figures, *overall, result.verdict, episode])
         return rows
 
     def to_csv(self, path: str | PathLike[str]) -> None:

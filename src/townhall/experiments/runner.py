@@ -37,10 +37,11 @@ def run_job(job: Job, watch: Watch = lambda steps: None) -> list[RunResult]:
 
 
 def is_solved(problem: Problem, settings: Settings) -> bool:
-    """The compromise need not learn a table whose goals share a discount."""
+    """The compromise need not learn a table whose goals share a discount, and have floors only on their means."""
     gammas = {settings.gamma if goal.gamma is None else goal.gamma for goal in problem.goals}
     given = problem.compiled and problem.table is not None and settings.learner in (None, "model-based")
-    return bool(settings.method == "compromise" and given and len(gammas) == 1)
+    limited = settings.preferences(problem.goals).limited.any()
+    return bool(settings.method == "compromise" and given and len(gammas) == 1 and not limited)
 
 
 def solve_table(problem: Problem, settings: Settings) -> tuple[Policy, list[Policy]]:
@@ -53,7 +54,7 @@ def solve_table(problem: Problem, settings: Settings) -> tuple[Policy, list[Poli
 
 def solved_table(problem: Problem, settings: Settings) -> tuple[Any, ...]:
     """The true model, its solution, and what makes policies of its plans."""
-    from ..compromise.against_baseline import with_floors
+    from ..compromise.against_baseline import beside, bounds_of, floors_in_a_model, with_floors
     from ..compromise.solving import solve
     from ..learners.model_based.policy import PlanPolicies
     from ..learners.model_based.states import States
@@ -64,12 +65,11 @@ def solved_table(problem: Problem, settings: Settings) -> tuple[Any, ...]:
     if floored.any():
         longer = replace(settings, eval_steps=_BASELINE_STEPS)
         [score] = score_baseline(problem, longer, [0], model.episodic)
-        least = spec.signs * score.mean(model.episodic)[:-1] + (error := score.error(model.episodic)[:-1])
-        preferences = with_floors(preferences, floored, least)
+        bounds = bounds_of(score.in_own_units(spec.signs), model.episodic)
+        preferences = with_floors(preferences, floored, floors_in_a_model(bounds))
     solved = solve(model, spec.gammas[0], preferences, settings.lottery, *settings.given(spec.goals))
-    if floored.any() and error[floored].any():  # the floors are only estimates
-        found = replace(solved.findings, exact=False, plain_exact=False, shortfall=solved.findings.shortfall * ~floored)
-        solved = replace(solved, findings=found)
+    if floored.any():
+        solved = replace(solved, findings=beside(solved.findings, bounds, floored))
     return model, solved, PlanPolicies(spec, States.of_table(spec), model.known, solved.optima.q, problem.table.legal)
 
 

@@ -16,7 +16,7 @@ from ..core.scores import Score
 from ..core.scoring import Evaluation
 from ..core.settings import Settings
 from ..core.spec import Spec
-from ..core.statistics import BATCH, horizon_of
+from ..core.statistics import BATCH, KEPT_EPISODES, horizon_of
 from ..core.turns import NEVER, PolicyTurn
 from ..envs.rollouts import HandWritten
 from ..learners.tabular.batch import Batch
@@ -31,6 +31,7 @@ from .rollouts import batch_rollout, new_batch, rollout_of, run_to
 _ENDLESS, _OUTLASTS = 10_000, 10
 _NOTHING_LEFT, _SHORTEST_CUT, _LONGEST_CUT = 1e-5, 100, 100_000
 _LIVES, _FEWEST_LIVES = 200, 4  # lives are as long as they can be, while enough layouts are met for an interval
+_KEPT_IN_A_BATCH = 500  # episodes of each run, of which there can be thousands
 _MEMBER = 2**22  # names the streams of a lottery's members
 _SHORTEST_TURN, _LONGEST_TURN = 50, 500  # steps: worth sending to a worker, and not long for the others to wait for
 
@@ -39,7 +40,7 @@ class _EvaluationInTurns(Evaluation):
     """Of `steps` steps. See `TurnRollout`."""
 
     def __init__(self, policy: Policy, batch: int, steps: int) -> None:
-        super().__init__(policy, batch)
+        super().__init__(policy, batch, KEPT_EPISODES)
         self.steps = steps
 
     def hand_out(self, count: int, episode: float) -> list[PolicyTurn]:
@@ -91,24 +92,24 @@ def score_batch(
     problem: Problem, settings: Settings, batch: Batch, loop: str, watch: Watch | None = None, *purpose: int
 ) -> list[Score]:
     """Each run's, leaving `batch` as it is."""
-    rollout, life = _played(problem, settings, batch, loop, watch, *purpose)
+    rollout, life = _played(problem, settings, batch, loop, watch, _KEPT_IN_A_BATCH, *purpose)
     return [_without_lives(score, life) for score in rollout.take_scores()]
 
 
 def batch_means(problem: Problem, settings: Settings, batch: Batch, loop: str, watch: Watch) -> np.ndarray:
     """A row per run: the means of its score, and whether they are per episode. A GPU outruns the making of `Score`s."""
-    rollout, life = _played(problem, settings, batch, loop, watch)
+    rollout, life = _played(problem, settings, batch, loop, watch, 0)
     statistics = rollout.worlds.statistics
     episodic = _met_an_end(statistics.counts["episodes"], statistics.counts["steps"], life)
     return np.hstack([np.where(episodic, *statistics.means()), episodic])
 
 
 def _played(
-    problem: Problem, settings: Settings, batch: Batch, loop: str, watch: Watch | None, *purpose: int
+    problem: Problem, settings: Settings, batch: Batch, loop: str, watch: Watch | None, kept: int, *purpose: int
 ) -> tuple[BatchRollout, int]:
     rollout = batch_rollout(problem, batch.copy(tables=False), loop)
     life = _life(problem, settings.eval_steps or 0)
-    rollout.begin_scoring(_cuts(problem, batch.spec, 0)[0], life, *purpose)
+    rollout.begin_scoring(_cuts(problem, batch.spec, 0)[0], life, kept, *purpose)
     rollout.run(settings.eval_steps or 0, watch, finish_episode=True)
     return rollout, life
 

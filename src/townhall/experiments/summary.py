@@ -8,6 +8,7 @@ import numpy as np
 from .baseline_text import against_baseline, missed_baseline_floors
 from .cells import Cells, captioned, figure, interval
 from .findings_text import findings_text
+from .limits_text import limits_notes
 from .method_results import SCORE_STEPS, UNDETERMINED, MethodResult
 from .tuning_results import SCORE, WORST
 from .unfamiliar_text import unfamiliar_sentences
@@ -103,7 +104,11 @@ def tables(comparison: Any, results: Sequence[MethodResult]) -> tuple[Cells, Cel
         )
         return interval(result.returns, goal, sizes[goal]) + total
 
-    got = [[result.name, *(cell(result, goal) for goal in places)] for result in results]
+    got = []
+    for result in results:
+        got.append([result.name, *(cell(result, goal) for goal in places)])
+        if (bad := result.bad_episode) is not None and not np.allclose(bad, result.returns.mean):
+            got.append(["  worst 1 in 20", *map(figure, bad, sizes)])
     got.append([best_label(measure)])
     got[-1] += [figure(best, size) for best, size in zip(measure.best, sizes, strict=True)]
     unhappy = [
@@ -166,7 +171,7 @@ def missed_floors(comparison: Any) -> list[str]:
         ]
         if short := [name for name in short if name != "random"]:
             lines.append(f"The floor of {signs[place] * floor:g} for {goal} is missed by: {', '.join(short)}.")
-    return lines + missed_baseline_floors(comparison)
+    return lines + missed_baseline_floors(comparison) + limits_notes(comparison)
 
 
 def aim_of(comparison: Any) -> str:

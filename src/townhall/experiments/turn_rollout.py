@@ -69,7 +69,9 @@ class TurnRollout(GymnasiumRollout):
     def _hand_out(self) -> Iterator[tuple[PolicyTurn, Recording | None]] | None:
         episode = self.steps / self.episodes if self.episodes else self._spec.max_steps or 1
         turns = [
-            turn._replace(patience=min(turn.patience, self.cut), stream=(*self.stream, self.steps, number))
+            turn._replace(
+                patience=min(turn.patience, self.cut), stream=self.stream + (turn.stream or (self.steps, number))
+            )
             for number, turn in enumerate(self.actor.hand_out(max(MOST_TURNS, self.world.copies), episode))
         ]
         if not turns:

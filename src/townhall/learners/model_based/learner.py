@@ -1,5 +1,6 @@
 """The model-based `Learner`."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -52,6 +53,7 @@ class ModelBasedLearner(Learner):
         goals, status = len(spec.goals), np.zeros(1, STATUS)
         status["gamma"], status["max_steps"], status["episodic"] = spec.gammas[0], spec.max_steps or 0, spec.episodic
         self.weights, self.units = np.full(goals, 1 / goals), np.ones(goals)
+        self.imitated = Counter[tuple[int, int]]()  # how often the user's controller took each action in each state
         self.arrays = ModelState(
             status,
             self.stream,
@@ -80,6 +82,18 @@ class ModelBasedLearner(Learner):
         while row != FINISHED:
             self._make_room()
             row = self._bind_update()(transitions, row)
+
+    def imitate(self, transitions: Transitions) -> None:
+        self.update(transitions)
+        self.imitated.update(zip(map(self.state_of, transitions.observation), transitions.action.tolist(), strict=True))
+
+    def imitated_returns(self, model: Model) -> np.ndarray:
+        """What the user's controller gets in the model, if it acts in each state as it was seen to."""
+        counts = np.zeros(model.usable.shape)
+        for pair, count in self.imitated.items():
+            counts[pair] = count
+        counts = np.where((counts * model.usable).any(axis=1, keepdims=True), counts, 1) * model.usable
+        return Planner(model, self._now.gamma).drawing_returns(counts / counts.sum(axis=1, keepdims=True))
 
     def best_response(self, weights: np.ndarray) -> Policy:
         steps = int(self._now.steps)
@@ -146,12 +160,14 @@ class ModelBasedLearner(Learner):
 
     def state(self) -> dict[str, Any]:
         arrays = {name: getattr(self.arrays, name) for name in ("status", "stream", "trail", "routes", "plans")}
-        seen = {"lookup": self.arrays.states.lookup, "seen": self.arrays.seen._asdict()}
+        imitated = np.array([[*pair, count] for pair, count in self.imitated.items()], np.int64)
+        seen = {"lookup": self.arrays.states.lookup, "seen": self.arrays.seen._asdict(), "imitated": imitated}
         return arrays | seen | {"weights": self.weights, "units": self.units, "sample": self.arrays.sample.state()}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         fill(self.arrays.status, state["status"])
         self.weights, self.units = state["weights"], state["units"]
+        self.imitated = Counter({(at, action): count for at, action, count in state["imitated"].tolist()})
         self._change(
             **{name: state[name].copy() for name in ("stream", "trail", "routes", "plans")},
             states=self.arrays.states._replace(lookup=state["lookup"].copy()),

@@ -10,9 +10,10 @@ from ...core.actions import Actions, ContinuousActions
 from ...core.policy import Policy
 from .imitation import draw_trusts, with_trust
 from .policy import NetworkPolicy
+from .schedule import Pace
 from .value_scale import ValueScale
 
-_ALONE, _ASKED_FOR = 0.3, 0.5  # of the weights: one goal's own, and near a request. The rest are spread evenly.
+_ALONE = 0.6  # of the weights that are not near a request, those that are one goal's own. The rest are spread evenly.
 _CONCENTRATION, _LEAST = 30.0, 0.1  # of the Dirichlet around a request, whose shares then vary by about 0.08
 _TURN = 200  # steps for which one weighting explores, unless the episode ends first
 _LONGEST_HOLD, _MEAN_HOLD = 32, 3.0  # steps for which a random action is repeated
@@ -27,22 +28,23 @@ def draw_shares(
     count: int,
     weights: np.ndarray,
     scale: ValueScale,
-    curious: float,
+    pace: Pace,
     imitates: bool = False,
 ) -> np.ndarray:
     """`[count, goal and curiosity]`, around the requested `weights[request, goal]`, if there are any.
 
-    A `curious` share of them heeds curiosity too. So do all that are for goals whose reward has yet to be found.
+    Some heed curiosity too, as do all that are for goals whose reward has yet to be found.
     A network that `imitates` gets its trust as well.
     """
     requests = scale.shares(weights if len(weights) else 1 / scale.divisor[None])
     goals, kind = requests.shape[1], random.random(count)
-    near = _CONCENTRATION * np.abs(requests)[random.integers(len(requests), size=count)] + _LEAST
-    shares = random.standard_gamma(np.where(kind[:, None] < _ASKED_FOR, near, 1.0))
-    alone = kind > 1 - _ALONE
+    asked = np.minimum(random.integers(len(requests) + 1, size=count), len(requests) - 1)  # the last counts twice
+    near = _CONCENTRATION * np.abs(requests)[asked] + _LEAST
+    shares = random.standard_gamma(np.where(kind[:, None] < pace.asked, near, 1.0))
+    alone = kind > 1 - _ALONE * (1 - pace.asked)
     shares[alone] = random.integers(goals, size=(alone.sum(), 1)) == np.arange(goals)
     shares = scale.shares(shares / scale.divisor)
-    curiosity = (random.random((count, 1)) < curious) * random.random((count, 1))
+    curiosity = (random.random((count, 1)) < pace.curious) * random.random((count, 1))
     curiosity[~shares.any(axis=1)] = 1
     shares = np.hstack([(1 - curiosity) * shares, curiosity]).astype(np.float32)
     return with_trust(shares, draw_trusts(random, count)) if imitates else shares

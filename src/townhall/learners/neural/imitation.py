@@ -13,8 +13,8 @@ from ...core.actions import Actions, ContinuousActions
 from .inputs import Inputs
 from .replay import ReplayBuffer
 
-TRUSTS = 0.003, 0.02, 0.1  # of the responses that are proposed: each asks about six times more of an action, to stray
-_TRUSTING = 0.5  # of the weightings that are learned for and explored under
+TRUSTS = 0.004, 0.02, 0.1  # of the responses that are proposed: each asks five times more of an action, to stray
+_TRUSTING = 0.3  # of the weightings that are learned for and explored under
 
 
 class Demonstrations(NamedTuple):

@@ -166,9 +166,7 @@ class NeuralLearner(Learner):
 
     def _drawing(self, pace: Pace) -> Callable[[np.random.Generator, int], np.ndarray]:
         assert self.fitting
-        return partial(
-            draw_shares, weights=self.requests, scale=self.fitting.scale, curious=pace.curious, imitates=self.imitates
-        )
+        return partial(draw_shares, weights=self.requests, scale=self.fitting.scale, pace=pace, imitates=self.imitates)
 
     def _pace(self) -> Pace:
         return pace_at(self.steps, self.settings.steps, self._horizon())

@@ -113,14 +113,14 @@ def _bootstrapped(batch: Minibatch, following: jax.Array, bounds: Bounds) -> jax
 def _squared_error(critic: Layers, features: Any, found: jax.Array, wanted: jax.Array, shares: jax.Array) -> jax.Array:
     """Where the reward was heard. The weighted sum picks the action, so its error counts most (Yang et al., 2019).
 
-    Each row is divided by the error that is usual for such rows (Seitzer et al., 2022), so that values which are hard
-    to predict do not drown the rest. Huber's loss would do that too, but would make light of a rare disaster.
+    Each row's error is divided by the one that is usual for such rows (Mai et al., 2022), so that values which are
+    hard to predict do not drown the rest. Huber's loss would do that too, but would make light of a rare disaster.
     """
     fixed, heard = jax.lax.stop_gradient, ~jnp.isnan(wanted)
     errors, shares = jnp.where(heard, found - fixed(wanted), 0), shares * heard
     summed = (errors * shares).sum(axis=-1) / (jnp.abs(shares).sum(axis=-1) + 1e-6)
     squares = _OWN_ERRORS * (errors**2).mean(axis=-1) + _SUMMED_ERROR * summed**2
     log_usual = fixed(features) @ critic["error"]
-    weights = fixed(jnp.exp(-log_usual))
-    surprise = fixed(jnp.minimum(jnp.sqrt(squares + _LEAST_ERROR**2) * weights / _FIRST_ERROR, _MOST_SURPRISE))
-    return (weights / weights.mean() * squares + log_usual * (1 - surprise)).mean()
+    precision = fixed(jnp.exp(-log_usual))
+    surprise = fixed(jnp.minimum(jnp.sqrt(squares + _LEAST_ERROR**2) * precision / _FIRST_ERROR, _MOST_SURPRISE))
+    return (precision**2 / (precision**2).mean() * squares + log_usual * (1 - surprise)).mean()

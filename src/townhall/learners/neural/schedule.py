@@ -11,6 +11,7 @@ _STEP_SIZES = 1.5e-3, 1e-4  # Adam's: large at first to find features, and small
 _EPSILONS, _EXPLORED = (1.0, 0.2), 0.4  # at first, and from that share of the way on
 _CURIOUS, _SATED = 0.5, 0.7  # the share of weightings that heed curiosity, which is 0 by that share of the way
 _REHEARSALS, _FEWEST_REHEARSALS, _MOST_REHEARSALS = 80, 3_000, 40_000  # × √rows; as a run's updates grow with its steps
+_ASKED = 0.4, 0.9  # the share of weightings near a request, at first and once settled: precision is needed only there
 _MOST_LOOKAHEAD, _STEPS_FOR_EACH = 3, 25  # a step of lookahead for each so many of the horizon
 
 
@@ -26,6 +27,7 @@ class Pace(NamedTuple):
     epsilon: float
     curious: float
     lookahead: int
+    asked: float
 
 
 def pace_at(steps: int, budget: int | None, horizon: float) -> Pace:
@@ -38,6 +40,7 @@ def pace_at(steps: int, budget: int | None, horizon: float) -> Pace:
         _between(*_EPSILONS, progress / _EXPLORED),
         _between(_CURIOUS, 0, progress / _SATED),
         min(max(round(horizon / _STEPS_FOR_EACH), 1), _MOST_LOOKAHEAD),
+        _between(*_ASKED, progress),
     )
 
 

@@ -59,17 +59,17 @@ class BatchRollout:
                 self.batch.grow()
                 statuses[statuses == FULL] = GOING
 
-    def begin_scoring(self, horizon: int, life: int = 0, *purpose: int) -> None:
+    def begin_scoring(self, horizon: int, life: int = 0, kept: int = 0, *purpose: int) -> None:
         """Freeze, and start afresh with streams that learning never used. Episodes are cut at `horizon` steps.
 
-        Unless `life` is 0, a world without episodes is drawn anew after so many steps, which are one sample.
+        Unless `life` is 0, a world without episodes is drawn anew after so many steps, which are one sample. In one
+        with episodes, the returns of the first `kept` are kept.
         """
         self.batch.freeze(*purpose)
-        self.worlds.statistics.drop_episode()
-        self.worlds.statistics.clear()
         cut = self.world.max_steps or (horizon if self.world.episodic else life or 2**62)
-        self.worlds.statistics.counts["batch"] = life or BATCH
-        self.worlds = self.worlds._replace(max_steps=cut, streams=self.batch.streams(SCORING_WORLD_STREAM, *purpose))
+        sums, streams = self.worlds.statistics.sums, self.batch.streams(SCORING_WORLD_STREAM, *purpose)
+        statistics = Statistics.zeros(sums["gamma"][0], (len(sums),), life or BATCH, kept * self.world.episodic)
+        self.worlds = self.worlds._replace(max_steps=cut, streams=streams, statistics=statistics)
 
     def take_scores(self) -> list[Score]:
         """Each run's, over the steps since the last call."""
