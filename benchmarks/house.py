@@ -58,6 +58,9 @@ def quality_rows():
 
 def learning(world, method):
     options = {"seeds": SEEDS, "steps": STEPS, "eval_steps": 0, "seed": 0, "workers": 1}
+    # The method steers, so that every step arbitrates. By default it would learn from a random walk.
+    options |= {"explorer": th.EpsilonGreedy(1.0, final=0.1, over=STEPS // 2), "step_size": th.Polynomial()}
+    options |= {"noise_ties": False, "fresh_layouts": False}
     return lambda: th.compare(world, [method], **options)
 
 

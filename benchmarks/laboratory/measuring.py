@@ -7,12 +7,12 @@ import numpy as np
 import townhall as th
 from townhall.envs.opening import open_world
 from townhall.learners.tabular.methods import METHODS
-from townhall.learners.tabular.weighted import WEIGHTINGS
 
-SEEDS, STEPS, EVAL_STEPS, TRIALS = 30, 100_000, 30_000, 128
-MATRICES, SHAPES = 100_000, [(4, 3), (9, 8), (30, 20)]
+SEEDS, STEPS, EVAL_STEPS = 12, 1_000_000, 100_000
+SEARCHES = 5  # for the pure method, which show how much one search's luck matters
+MATRICES, SHAPES = 20_000, [(4, 3), (9, 8), (30, 20)]
 LEARNED_MATRICES, VISITS = 2_000, 1_500
-LIVES, LIFE_STEPS = 10, 1_000  # in which each decision is looked at
+LIFE_STEPS = 500  # in which each decision is looked at
 OVERWHELMING = 1e6
 ROUNDING = 1e-12  # losses this close are equal
 TRIFLE = 1e-5  # in a world, whose rewards are 1: a goal that loses no more than this had no preference
@@ -20,25 +20,40 @@ TRIFLE = 1e-5  # in a world, whose rewards are 1: a goal that loses no more than
 PURE, SUGGESTED, WALK = "worst-unhappiness", "worst-unhappiness-suggested", "negotiated"
 STRICT, COOLING = "w-learning", "w-learning-stochastic"
 TAKEOVERS = PURE, WALK, STRICT
+RIVALS = [name for name, method in METHODS.items() if not (method.needs_overall or name in ("compromise", "random"))]
+# The thesis's settings are those of its teaching code.
+SETTINGS = {
+    "thesis": {
+        "explorer": th.Softmax(1 / 2, final=1 / 50),
+        "step_size": "sample-average",
+        "fresh_layouts": False,
+        "noise_ties": False,
+        "random_rate": 0,
+        "indifference": 0,
+    },
+    "default": {},
+}
+
+
+def scores_of(result):
+    return [100 * run.score.per_step[-1] for run in result.runs]
 
 
 def scores_in(world):
-    """By bootstrap and row: each seed's score and worst unhappiness, and the strengths that were found."""
-    common = {"seeds": SEEDS, "steps": STEPS, "eval_steps": EVAL_STEPS, "seed": 0, "tune": True, "trials": TRIALS}
-    own = th.compare(world, learner="tabular", **common)  # the thesis's baseline is a Q-learner
-    changed = [name for name in METHODS if name not in ("compromise", "monolithic", "random")]
-    shared = th.compare(world, changed, bootstrap="shared", best=own.measure.best, random=own.measure.random, **common)
-    return {
-        bootstrap: {
-            "score": {
-                name: [100 * run.score.per_step[-1] for run in result.runs]
-                for name, result in comparison.results.items()
-            },
-            "worst": {name: own.measure.worst(result.by_seed).tolist() for name, result in comparison.results.items()},
-            "strengths": {name: found.strengths for name, found in comparison.tuned.items()},
+    """Each seed's score by setting and row, what the searches found, and the pure method's score after each search."""
+    # Only the overall score is read, so no runs are spent on finding each goal's best.
+    common = {"seeds": SEEDS, "eval_steps": EVAL_STEPS, "best": [1] * len(open_world(world).goals)}
+    found = {}
+    for name, options in SETTINGS.items():
+        comparison = th.compare(world, RIVALS, tune=True, steps=STEPS, seed=0, **common, **options)
+        again = [th.tune(world, PURE, steps=STEPS, seed=seed, **common, **options) for seed in range(1, SEARCHES)]
+        found[name] = {
+            "score": {row: scores_of(result) for row, result in comparison.results.items()},
+            "found": {method: search.options for method, search in comparison.tuned.items()},
+            "searches": [float(each.after.mean) for each in (comparison.tuned[PURE], *again)],
         }
-        for bootstrap, comparison in {"own": own, "shared": shared}.items()
-    }
+    tables = th.compare(world, ["hierarchical", "monolithic"], learner="tabular", steps=STEPS, seed=0, **common)
+    return found | {"references": {row: scores_of(result) for row, result in tables.results.items()}}
 
 
 def table_entries(name):
@@ -48,15 +63,13 @@ def table_entries(name):
     states, q = math.prod(world.senses.values()), views * world.actions
 
     def needed(method):
-        if method.name == "compromise":
-            return (1 + WEIGHTINGS) * q
         if method.sole:
             return states * world.actions
         if method.needs_shared_actions:
             return q
         return q + (states * len(world.goals) if method.whole_w else views)
 
-    return {name: needed(method) for name, method in METHODS.items() if name != "random"}
+    return {name: needed(METHODS[name]) for name in (*RIVALS, "hierarchical", "monolithic")}
 
 
 def worst_losses(values, actions):
@@ -94,18 +107,16 @@ def learned_picks(values, method, strengths=None):
 def on_matrices():
     random, found = np.random.default_rng(0), {"walk": {}, "cooling": {}, "takeover": {}}
     for actions, goals in SHAPES:
-        values = random.random((MATRICES * 12 // max(actions, 12), actions, goals))
-        found["walk"][f"random, {actions} × {goals}"] = against_the_walk(values)
+        found["walk"][f"random, {actions} × {goals}"] = against_the_walk(random.random((MATRICES, actions, goals)))
     for actions, goals in SHAPES[:2]:
         values = random.random((LEARNED_MATRICES, actions, goals))
         hits = {method: optimal(values, learned_picks(values, method)).tolist() for method in (STRICT, COOLING)}
         found["cooling"][f"random, {actions} × {goals}"] = hits
-    for strength in 1, 10, 100, OVERWHELMING:
-        strengths = [strength, *[1] * (goals - 1)]
-        picks = {rule: th.decide(values * strengths, rule, seed=0).action for rule in (PURE, WALK)}
-        picks[STRICT] = learned_picks(values, STRICT, strengths)
-        shares = {rule: float(np.mean(picked == values[..., 0].argmax(axis=1))) for rule, picked in picks.items()}
-        found["takeover"][f"random, {actions} × {goals}: one goal × {strength:,.0f}"] = shares | {"strength": strength}
+    strengths = [OVERWHELMING, *[1] * (goals - 1)]
+    picks = {rule: th.decide(values * strengths, rule, seed=0).action for rule in (PURE, WALK)}
+    picks[STRICT] = learned_picks(values, STRICT, strengths)
+    shares = [float(np.mean(picked == values[..., 0].argmax(axis=1))) for picked in picks.values()]
+    found["takeover"][f"random, {actions} × {goals}"] = min(shares)
     return found
 
 
@@ -117,11 +128,12 @@ def decisions_met(world, method, strengths, seed):
     return values, np.array([minute.action for minute in minutes])
 
 
-def in_a_world(world, tuned):
-    """The same claims, on the matrices that arise in `world`. `tuned` has the strengths by method."""
-    met = np.concatenate([decisions_met(world, WALK, tuned[WALK], seed)[0] for seed in range(LIVES)])
+def in_a_world(world, found):
+    """The same claims, on the matrices that arise in `world` at the strengths that were `found` for each method."""
+    walk, strict = found[WALK]["strengths"], found[STRICT]["strengths"]
+    met = np.concatenate([decisions_met(world, WALK, walk, seed)[0] for seed in range(SEEDS)])
     hits = {
-        method: [optimal(*decisions_met(world, method, tuned[STRICT], seed)).mean() for seed in range(SEEDS)]
+        method: [optimal(*decisions_met(world, method, strict, seed)).mean() for seed in range(SEEDS)]
         for method in (STRICT, COOLING)
     }
 
@@ -129,13 +141,8 @@ def in_a_world(world, tuned):
         values, actions = decisions_met(world, method, {goal: OVERWHELMING}, place)
         return float(np.mean(worst_losses(values[..., [place]] / OVERWHELMING, actions) <= TRIFLE))
 
-    goals = list(enumerate(tuned[WALK]))
-    least = {method: min(gets_its_wish(method, place, goal) for place, goal in goals) for method in TAKEOVERS}
-    return {
-        "walk": {world: against_the_walk(met)},
-        "cooling": {world: hits},
-        "takeover": {f"{world}: each goal × {OVERWHELMING:,.0f}, the lowest": least | {"strength": OVERWHELMING}},
-    }
+    least = min(gets_its_wish(method, place, goal) for method in TAKEOVERS for place, goal in enumerate(walk))
+    return {"walk": {world: against_the_walk(met)}, "cooling": {world: hits}, "takeover": {world: least}}
 
 
 def measure(worlds):
@@ -143,6 +150,6 @@ def measure(worlds):
     for world in worlds:
         scores = scores_in(world)
         data["worlds"][world] = {"entries": table_entries(world), **scores}
-        for claim, rows in in_a_world(world, scores["own"]["strengths"]).items():
+        for claim, rows in in_a_world(world, scores["default"]["found"]).items():
             data["claims"][claim] |= rows
     return data

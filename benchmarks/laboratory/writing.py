@@ -8,8 +8,7 @@ from scipy import stats
 from . import measuring as lab
 
 TITLES = {"ant-world": "Ant World", "house-robot": "House Robot"}
-BOOTSTRAPS = "own", "shared"
-SETTINGS = [(bootstrap, tuned) for bootstrap in BOOTSTRAPS for tuned in (False, True)]
+COLUMNS = [(setting, tuned) for setting in lab.SETTINGS for tuned in (False, True)]
 NEARLY_ALWAYS = 0.99
 
 
@@ -18,8 +17,8 @@ def estimate(samples, comparisons=1):
     return np.mean(samples), stats.t.ppf(1 - 0.025 / comparisons, len(samples) - 1) * stats.sem(samples)
 
 
-def shown(figure, decimals=1):
-    return f"{figure[0]:z.{decimals}f} ± {figure[1]:.{decimals}f}".replace("-", "−")
+def shown(figure):
+    return f"{figure[0]:z.1f} ± {figure[1]:.1f}".replace("-", "−")
 
 
 def word(held):
@@ -34,61 +33,64 @@ def prose(text):
     return textwrap.fill(" ".join(text.split()), 120, break_on_hyphens=False)
 
 
-def label(bootstrap, tuned):
-    return f"{bootstrap}, {'tuned' if tuned else 'equal'}"
+def label(setting, tuned):
+    return f"{setting}, {'tuned' if tuned else 'equal'}"
 
 
-def by_seed(world, kind, method, bootstrap, tuned):
-    """A method that ignores strengths, or bootstrapping, has the same figures in each such setting."""
-    figures = world[bootstrap if method in world[bootstrap][kind] else "own"][kind]
-    return np.array(figures.get(f"{method} (tuned)", figures[method]) if tuned else figures[method])
-
-
-def results(world, kind, decimals):
-    rows = []
-    for method in [*world["entries"], "hand-written", "random"]:
-        row = [f"`{method}`" if method in world["entries"] else method]
-        for bootstrap, tuned in SETTINGS:
-            samples = world[bootstrap][kind].get(method + " (tuned)" * tuned)
-            applies = samples and (method in world["entries"] or bootstrap == "own")
-            row.append(shown(estimate(samples), decimals) if applies else "")
-        rows.append(row + [f"{world['entries'].get(method, 0):,}".lstrip("0")] * (kind == "score"))
-    return table(["method", *(label(*setting) for setting in SETTINGS), *["table entries"] * (kind == "score")], rows)
+def by_seed(world, method, setting, tuned):
+    return np.array(world[setting]["score"][method + " (tuned)" * tuned])
 
 
 def world_section(name, world):
-    runs = [(method, *setting) for method in world["entries"] for setting in SETTINGS]
-    top = max(runs, key=lambda run: by_seed(world, "score", *run).mean())
-    fairest = min(runs, key=lambda run: by_seed(world, "worst", *run).mean())
-    tuned = world["own"]["strengths"]
-    strengths = [[f"`{method}`", *(f"{each:g}" for each in found.values())] for method, found in tuned.items()]
+    rows = [
+        [f"`{method}`", *(shown(estimate(by_seed(world, method, *each))) for each in COLUMNS), f"{entries:,}"]
+        for method, entries in world["entries"].items()
+        if method in lab.RIVALS
+    ]
+    reference = {row: shown(estimate(scores)) for row, scores in world["references"].items()}
+    searches = {
+        setting: [f"{each:z.1f}".replace("-", "−") for each in sorted(world[setting]["searches"])]
+        for setting in lab.SETTINGS
+    }
     return [
         f"## {TITLES[name]}",
-        prose(f"Score per 100 steps. The highest of any method is `{top[0]}`'s ({label(*top[1:])})."),
-        results(world, "score", 1),
+        table(["score per 100 steps", *(label(*each) for each in COLUMNS), "table entries"], rows),
         prose(
-            f"""The worst goal's unhappiness in the same runs, against the best found: 0 is all that it could want, and
-            1 is chance. No search aimed at this. The lowest is `{fairest[0]}`'s ({label(*fairest[1:])})."""
+            f"""For reference, chance gets {reference["random"]} and the hand-written controller
+            {reference["hand-written"]}. Two methods learn from the score itself, so they are no rivals: `hierarchical`
+            gets {reference["hierarchical"]} with {world["entries"]["hierarchical"]:,} entries, and `monolithic` in
+            tables {reference["monolithic"]} with {world["entries"]["monolithic"]:,}. After {lab.SEARCHES} separate
+            searches, `{lab.PURE}` got from {searches["default"][0]} to {searches["default"][-1]} with the defaults, and
+            from {searches["thesis"][0]} to {searches["thesis"][-1]} with the thesis's settings."""
         ),
-        results(world, "worst", 2),
-        "The strengths found, with own bootstrapping:",
-        table(["method", *tuned[lab.PURE]], strengths),
     ]
 
 
-def never_worse(rows, rule):
-    counts = {where: row[rule] for where, row in rows.items()}
-    worse, total = (sum(row[key] for row in counts.values()) for key in ("worse", "of"))
+def lead(world, rival, setting, tuned, comparisons=1):
+    """The pure method's, seed by seed. Tuned, each of the two also has one search's luck."""
+    mean, margin = estimate(
+        by_seed(world, lab.PURE, setting, tuned) - by_seed(world, rival, setting, tuned), comparisons
+    )
+    luck = stats.norm.ppf(1 - 0.025 / comparisons) * np.sqrt(2) * np.std(world[setting]["searches"], ddof=1)
+    return mean, np.hypot(margin, luck * tuned)
+
+
+def scores_as_well(worlds):
+    rivals, judged, beats_the_walk = [method for method in lab.RIVALS if method != lab.PURE], [], 0
+    for name, world in worlds.items():
+        for column in COLUMNS:
+            leads = {rival: lead(world, rival, *column, len(rivals)) for rival in rivals}
+            top, over_the_walk = min(leads, key=leads.get), lead(world, lab.WALK, *column)
+            beats_the_walk += over_the_walk[0] > over_the_walk[1]
+            cells = [f"{TITLES[name]}, {label(*column)}", shown(over_the_walk), f"`{top}`", shown(leads[top])]
+            judged.append((cells, all(sum(each) >= 0 for each in leads.values())))
     return (
-        f"worse on {worse:,} of {total:,} matrices",
-        """One decision's worst loss, against `negotiated`'s on the same matrix with the same suggestions. A world's
-        matrices are those that a tuned `negotiated` agent meets. It holds if it is never worse,
-        rounding aside.""",
-        ["matrices", "count", "worse than the walk", "better"],
-        [
-            ([where, f"{row['of']:,}", f"{row['worse']:,}", f"{row['better'] / row['of']:.1%}"], row["worse"] == 0)
-            for where, row in counts.items()
-        ],
+        f"it is clearly ahead of the walk in {beats_the_walk} of {len(judged)} settings",
+        f"""The table has the lead of `{lab.PURE}` in score. The intervals allow for the number of rivals (Bonferroni)
+        and, where strengths were tuned, for the spread between searches. It holds if no rival is clearly ahead, which
+        is not to show that the pure method is best.""",
+        ["setting", "lead over the walk", "best rival", "lead over it"],
+        judged,
     )
 
 
@@ -98,99 +100,71 @@ def cooling(rows):
         strict, cooled = (100 * np.array(hits[method], float) for method in (lab.STRICT, lab.COOLING))
         gain = estimate(cooled - strict)
         gains.append(gain)
-        judged.append(([where, f"{strict.mean():.1f}%", f"{cooled.mean():.1f}%", shown(gain)], gain[0] > gain[1]))
+        cells = [TITLES.get(where, where), f"{strict.mean():.1f}%", f"{cooled.mean():.1f}%", shown(gain)]
+        judged.append((cells, gain[0] > gain[1]))
     return (
-        f"gains from {shown(min(gains))} to {shown(max(gains))} points",
-        f"""The share of decisions whose worst loss is the least that any suggestion offers. Each of
-        {lab.LEARNED_MATRICES:,} random matrices is a state that is visited {lab.VISITS:,} times, with γ = 0. In a
-        world, both methods have `w-learning`'s tuned strengths, for {lab.SEEDS} seeds of {lab.LIFE_STEPS:,} decisions.
-        It holds if the whole interval of the gain is above 0; to fail is to show no gain, not to show harm.""",
+        f"it gains from {shown(min(gains))} to {shown(max(gains))} points",
+        f"""The table has the share of decisions whose worst loss is the least that any suggestion offers. Each of
+        {lab.LEARNED_MATRICES:,} uniformly random matrices of actions × goals is a state that is visited {lab.VISITS:,}
+        times, with γ = 0. In a world, both methods have the defaults and the tuned strengths of `{lab.STRICT}`. It
+        holds if the whole interval of the gain is above 0.""",
         ["matrices", "strict", "cooling", "gain, in points"],
         judged,
     )
 
 
 def takeover(rows):
-    least = {where: min(row[method] for method in lab.TAKEOVERS) for where, row in rows.items()}
-    judged = {where: share for where, share in least.items() if rows[where]["strength"] == lab.OVERWHELMING}
     return (
-        f"has its way in at least {min(judged.values()):.1%} of decisions",
-        f"""The share of decisions in which the stronger goal gets an action that it values highest. In a world each
-        goal takes a turn as the stronger, the lowest share is shown, and a loss below {lab.TRIFLE:.5f} in the goal's
-        own units counts as none, since learned values are often all but equal. It holds if, at the largest strength,
-        the share is at least {NEARLY_ALWAYS:.0%} under all three methods.""",
-        ["matrices", *(f"`{method}`" for method in lab.TAKEOVERS)],
-        [
-            (
-                [where, *(f"{row[method]:.1%}" for method in lab.TAKEOVERS)],
-                judged[where] >= NEARLY_ALWAYS if where in judged else None,
-            )
-            for where, row in rows.items()
-        ],
+        f"it has its way in at least {min(rows.values()):.1%} of decisions",
+        f"""One goal's strength is {lab.OVERWHELMING:,.0f}, and in a world each goal takes a turn. The table has the
+        lowest share of decisions in which it gets an action that it values highest, under
+        {", ".join(f"`{each}`" for each in lab.TAKEOVERS)}. It holds at {NEARLY_ALWAYS:.0%}.""",
+        ["matrices", "lowest share"],
+        [([TITLES.get(where, where), f"{share:.1%}"], share >= NEARLY_ALWAYS) for where, share in rows.items()],
     )
 
 
-def scores_as_well(worlds):
-    judged, over_the_walk = [], []
-    for name, world in worlds.items():
-        rivals = [method for method in world["entries"] if method not in (lab.PURE, "compromise")]
-        for setting in SETTINGS:
-            pure = by_seed(world, "score", lab.PURE, *setting)
-            leads = {rival: pure - by_seed(world, "score", rival, *setting) for rival in rivals}
-            ahead = [rival for rival, lead in leads.items() if sum(estimate(lead, len(rivals))) < 0]
-            top = min(leads, key=lambda rival: leads[rival].mean())
-            over_the_walk.append(estimate(leads[lab.WALK]))
-            cells = [shown(over_the_walk[-1]), f"`{top}`", shown(estimate(leads[top], len(rivals)))]
-            judged.append(([f"{name}, {label(*setting)}", *cells, f"{len(ahead)} of {len(rivals)}"], not ahead))
-    beaten, beats_the_walk = sum(not held for _, held in judged), sum(mean > margin for mean, margin in over_the_walk)
-    return (
-        f"clearly behind a rival in {beaten} of {len(judged)} settings, clearly ahead of the walk in {beats_the_walk}",
-        """`worst-unhappiness`'s lead in score per 100 steps, seed by seed. The rivals are all other methods but
-        `compromise`, which is not the thesis's, and their intervals are widened for their number (Bonferroni). It holds
-        if no rival is clearly ahead.""",
-        ["world", "lead over the walk", "best rival", "lead over it", "rivals clearly ahead"],
-        judged,
+def checks(rows):
+    worse = sum(row[rule]["worse"] for row in rows.values() for rule in (lab.PURE, lab.SUGGESTED))
+    better = {where: row[lab.PURE]["better"] / row[lab.PURE]["of"] for where, row in rows.items()}
+    in_worlds = " and ".join(f"{better[name]:.0%} in {title}" for name, title in TITLES.items() if name in better)
+    return prose(
+        f"""Two more claims hold by construction, so they only check the code: the global decision is never worse than
+        the walk, nor is it when kept to suggested actions. On {sum(row[lab.PURE]["of"] for row in rows.values()):,}
+        matrices, random and from both worlds, that {"held" if not worse else f"**failed** {worse:,} times"}. The global
+        decision was strictly better in this share of the decisions that a tuned `{lab.WALK}` met: {in_worlds}."""
     )
 
 
 def page(data):
     claims = {
-        "The global decision is never worse than the walk": never_worse(data["claims"]["walk"], lab.PURE),
-        "Kept to suggested actions, it is still never worse": never_worse(data["claims"]["walk"], lab.SUGGESTED),
+        "In a world, the pure method scores at least as well as the others": scores_as_well(data["worlds"]),
         "A cooling W finds the global optimum more often than a strict one": cooling(data["claims"]["cooling"]),
         "A goal whose values differ enough takes over": takeover(data["claims"]["takeover"]),
-        "In a world, the pure method scores at least as well as the others": scores_as_well(data["worlds"]),
     }
     summary, sections = [], []
     for claim, (figure, method, header, rows) in claims.items():
-        tests = [held for _, held in rows if held is not None]
-        summary.append([claim, word(all(tests)), f"{sum(tests)} of {len(tests)}", figure])
-        worded = [[*cells, "" if held is None else word(held)] for cells, held in rows]
+        summary.append([claim, f"{sum(held for _, held in rows)} of {len(rows)} tests", figure])
+        worded = [[*cells, word(held)] for cells, held in rows]
         sections += [f"## {claim}", prose(method), table([*header, "verdict"], worded)]
     parts = [
         "# A verdict on chapter 13",
         prose(
             """Chapter 13 of Mark Humphrys's *Action Selection methods using Reinforcement Learning* (1997) argues that
             pure Minimize the Worst Unhappiness should beat the negotiated walk, and gives no experiment. This page
-            runs one. `make verdict` writes all of it, so edit `benchmarks/laboratory/`, not the page."""
+            runs one. The methods and [both worlds](thesis-worlds.md) are rebuilt from the thesis's prose, so no score
+            is comparable with one of its own. `make verdict` writes the page, from `benchmarks/laboratory/`."""
         ),
-        table(["claim", "verdict", "tests in which it held", "figure"], summary),
-        prose(
-            """The methods and [both worlds](thesis-worlds.md) are rebuilt from the thesis's prose. A claim that fails
-            here fails for this reconstruction, and no score is comparable with one of the thesis's own."""
-        ),
+        table(["claim", "held in", "and"], summary),
+        checks(data["claims"]["walk"]),
         "## Method",
         prose(
             f"""Each figure is a mean over {lab.SEEDS} seeds, with its 95% interval. A run learns for {lab.STEPS:,}
-            steps with the default settings, and is then scored for {lab.EVAL_STEPS:,} steps of a fresh life, without
-            exploring. Goals bootstrap on their *own* best action or on the *shared* one, at *equal* or *tuned*
-            strengths. Each tuned figure follows one [search](tuning.md) of {lab.TRIALS} trials for the world's score,
-            on other seeds. Intervals cover the seeds, not that search's luck, which can be larger. A blank cell is a
-            setting that the method ignores."""
-        ),
-        prose(
-            """Table entries are the Q and W values that a method needs to cover every combination of senses. Large
-            tables hold only the states that were met. Random matrices are actions × goals, uniform from 0 to 1."""
+            steps, and is scored for {lab.EVAL_STEPS:,} in fresh layouts. The *thesis* columns learn in one layout, with
+            a step size of 1/n and Boltzmann exploring that cools from 1/2 to 1/50, and then act greedily. The *default*
+            columns use [townhall's defaults](methods.md#the-defaults). Strengths are *equal*, or *tuned* for the score
+            by one [search](tuning.md) on other seeds, which with the defaults also covers a random rate and an
+            indifference. Table entries are the Q and W values that would cover every combination of senses."""
         ),
         *(part for name, world in data["worlds"].items() for part in world_section(name, world)),
         *sections,

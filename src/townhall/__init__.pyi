@@ -48,6 +48,8 @@ from .rules.explorers import EpsilonGreedy as EpsilonGreedy
 from .rules.explorers import Explorer as Explorer
 from .rules.explorers import Greedy as Greedy
 from .rules.explorers import Softmax as Softmax
+from .rules.explorers import TakingTurns as TakingTurns
+from .rules.step_sizes import Harmonic as Harmonic
 from .rules.step_sizes import Polynomial as Polynomial
 from .rules.streams import below as below
 from .rules.streams import uniform as uniform

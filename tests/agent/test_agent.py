@@ -182,7 +182,7 @@ def test_a_bad_step_is_refused_and_changes_nothing(method, bad, cause):
         (lambda: quick(actions=range(10**10)), "past the limit"),
         (lambda: quick(learner="oracle"), "Unknown learner"),
         (lambda: quick(epsilon=0.1), "no option 'epsilon'"),
-        (lambda: quick(actions=spaces.Box(0, 1)), "needs a list of actions"),
+        (lambda: quick(actions=spaces.Box(0, 1), learner="tabular"), "needs a list of actions"),
         (lambda: quick(method="w-lerning"), "Did you mean 'w-learning'"),
         (lambda: quick(gamma=1.5), "gamma"),
         (lambda: quick(explorer=th.UCB1()), "for bandits"),

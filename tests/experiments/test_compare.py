@@ -170,7 +170,7 @@ def misbehaving(at_step_20):
         ("fishwood-v0", {"env_args": {"colour": 1}}, "colour"),
         ("ant-world", {"env_args": {"size": 1}}, "made already"),
         ("ant-world", {"goals": ["a"]}, "has 3 goals"),
-        ("Pendulum-v1", {}, "needs a list of actions"),
+        ("Pendulum-v1", {"methods": ["hierarchical"]}, "needs a list of actions"),
         (42, {}, "A world is"),
         (Scripted(None, spaces.Sequence(spaces.Discrete(2))), {}, "not supported"),
         (Scripted(lambda env, action: (0, 1, False, {})), {}, "must return"),

@@ -11,7 +11,7 @@ from townhall.core.settings import Settings
 from townhall.experiments.jobs import Job
 from townhall.experiments.problem import Problem
 from townhall.experiments.runner import run_job
-from townhall.experiments.tuning.trials import Candidates, try_candidates, with_strengths
+from townhall.experiments.tuning.trials import Candidates, try_candidates
 from townhall.learners.tabular.batch import Batch
 
 # The second goal's units are 1,000 times the first's, so at equal strengths it always has its way. The middle action
@@ -76,7 +76,7 @@ def test_follows_the_users_own_objective(world, method, relearned):
 
 def test_the_objective_sees_only_real_returns():
     seen = set()
-    th.tune(table(), objective=lambda returns: seen.add(round(returns["goal 1"])) or 0, **QUICK)
+    th.tune(table(), objective=lambda returns: seen.add(round(returns["goal 1"])) or 0, lottery=False, **QUICK)
     assert seen == {0, 700, 1000}
 
 
@@ -112,7 +112,7 @@ def test_rescaling_equals_learning_with_those_strengths():
     values = kept.batch.learners.q.copy()
     figures = try_candidates(Candidates(problem, settings, strengths, kept, 0, "general"), lambda steps: None)
     for row, each in zip(figures, strengths, strict=True):
-        anew = run_job(Job(with_strengths(problem, each), settings, (0,)))[0]
+        anew = run_job(Job(problem.with_strengths(each), settings, (0,)))[0]
         assert row[:3] == pytest.approx(anew.score.per_step[:3])
     assert figures[0, 1] > figures[1, 1]
     assert np.array_equal(kept.batch.learners.q, values)
@@ -128,9 +128,9 @@ def test_the_winner_is_scored_as_compare_would_on_seeds_that_the_search_never_sa
     monkeypatch.setattr(Batch, "__init__", noted)
     options = QUICK | {"gamma": 0.5, "seed": 7, "workers": 1}
     tuned = th.tune(maze(), **options)
-    assert learned[-2:] == [7, 7]  # before and after
-    assert 7 not in learned[:-2]
-    again = th.compare(maze(), ["worst-unhappiness"], strengths=tuned.strengths, **options)
+    assert learned[-1] == 7  # before and after, which share their values
+    assert 7 not in learned[:-1]
+    again = th.compare(maze(), ["worst-unhappiness"], **tuned.options, **options)
     assert np.array_equal(again["worst-unhappiness"].by_seed, tuned.result.by_seed)
 
 

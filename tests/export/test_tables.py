@@ -46,6 +46,14 @@ def test_every_method_on_hashed_tables(method, tmp_path):
     assert file.knows_the_same(GRID + STRANGE)
 
 
+@pytest.mark.parametrize("method", ["worst-unhappiness", "w-learning"])
+def test_a_random_rate_and_an_indifference(method, tmp_path):
+    file = Exported(taught(method=method, step_size=1, random_rate=0.2, indifference=1.5), tmp_path, legal=True)
+    assert file.has_the_same_chances(GRID, [True, False, True, True])
+    file.policy = taught(method=method, step_size=1, random_rate=0.2)
+    assert not file.has_the_same_chances(GRID, [True, False, True, True])
+
+
 def test_another_method_does_not_have_the_same_chances(tmp_path):
     file = Exported(taught(method="negotiated", step_size=1), tmp_path)
     file.policy = taught(method="pessimist", step_size=1)

@@ -203,9 +203,9 @@ def test_default_steps_suit_the_learner_unless_the_user_or_the_world_says():
             return [(study.job(method).steps, study.job(method).settings.learner) for method in methods]
 
     place = world(PICK, sizes=(1000,))
-    assert jobs(place) == [(5_400_000, None), (1_800_000, "actor-critic"), (200_000, None)]
+    assert jobs(place) == [(5_400_000, None), (1_800_000, "actor-critic"), (1_000_000, None)]
     assert [steps for steps, _ in jobs(place, steps=7) + jobs(replace(place, steps=7))] == [7] * 6
-    assert jobs(place, learner="tabular") == [(200_000, "tabular")] * 3
+    assert jobs(place, learner="tabular") == [(200_000, "tabular")] * 2 + [(1_000_000, "tabular")]
     assert jobs(place, step_size=0.1)[1] == (200_000, None)
 
 

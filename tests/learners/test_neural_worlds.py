@@ -63,7 +63,14 @@ def test_a_continuous_policy_is_saved_and_knows_its_bounds(valve, tmp_path):
 
 def test_compare_runs_what_fits_continuous_actions_and_reports_it(tmp_path):
     comparison = th.compare(Valve, seeds=1, steps=600, seed=0, eval_steps=100, curves=True, out=tmp_path / "out")
-    assert list(comparison.results) == ["compromise", "random"]
+    assert list(comparison.results) == [
+        "compromise",
+        "worst-unhappiness",
+        "collective",
+        "w-learning",
+        "monolithic",
+        "random",
+    ]
     comparison.report(tmp_path / "report.html")
     assert "neural" in (tmp_path / "report.html").read_text()
 
@@ -72,7 +79,7 @@ def test_compare_runs_what_fits_continuous_actions_and_reports_it(tmp_path):
     ("attempt", "message"),
     [
         (lambda: th.train(Valve(high=np.inf)), r"no bounds.*env\.action_space = "),
-        (lambda: th.train(Valve, "w-learning"), "w-learning needs a list of actions"),
+        (lambda: th.train(Valve, "hierarchical"), "hierarchical needs a list of actions"),
         (lambda: th.train(Valve, learner="tabular"), "tabular learner needs a list of actions"),
         (lambda: th.Agent([th.Goal("own", values=len)], Valve().action_space), "continuous actions have no list"),
         (lambda: th.Agent(["a"], Valve().action_space).act([1.0], legal=[True]), "cannot be masked"),

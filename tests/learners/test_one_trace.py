@@ -65,6 +65,11 @@ def test_with_a_view_for_each_goal(method):
     assert_same_as_step_by_step("ant-world", method)
 
 
+@pytest.mark.parametrize("method", ["collective", "w-learning", "hierarchical"])
+def test_when_the_goals_take_turns(method):
+    assert_same_as_step_by_step(EPISODIC, method, explorer=th.TakingTurns(0.3), step_size=th.Harmonic(3))
+
+
 def test_loops_and_stretches_and_neighbours_change_nothing():
     general = compiled_run(EPISODIC, "w-learning", runs=(0, 1, 2))
     specialised = compiled_run(EPISODIC, "w-learning", "specialised", runs=(2, 1, 0), cuts=(1, 700, STEPS - 701))

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from report.corridor import Corridor
+from small_worlds import one_state
 
 import townhall as th
 
@@ -10,18 +10,26 @@ def test_every_learner_has_a_curve_and_keeping_it_changes_nothing(world):
     options = {"steps": 2000, "eval_steps": 500, "seeds": 2, "seed": 3, "workers": 1}
     kept, plain = (th.compare(world, ["compromise", "negotiated"], curves=on, **options) for on in (True, False))
     assert kept.rows() == plain.rows()
-    assert sum(score.steps for score in kept["negotiated"].runs[1].curve) == 2000
-    assert 1500 < sum(score.steps for score in kept["compromise"].runs[1].curve) <= 2000
+    assert kept["negotiated"].runs[1].curve_steps == [*range(200, 2001, 200)]
+    for run in kept["compromise"].runs[1], kept["negotiated"].runs[1]:
+        assert (run.curve[-1], run.curve_steps[-1], len(run.curve)) == (run.score, 2000, len(run.curve_steps))
     assert [run.policy is not None for run in kept["negotiated"].runs] == [True, False]
     assert not any(run.curve or run.policy for each in plain.results.values() for run in each.runs)
 
 
-@pytest.mark.parametrize("length", [3, 7, 25])
-def test_an_episode_counts_in_full_across_the_points_of_a_curve(length):
-    run = th.train(Corridor(["only"], length=length), steps=201, gamma=0.5, eval_steps=50, curves=True)
-    curve = run.result.runs[0].curve
-    assert [score.steps for score in curve] == [10] * 20
-    assert sum(score.episodes for score in curve) == 200 // length
-    returns = [score.discounted[0] for score in curve if score.episodes]
-    assert returns == pytest.approx([2 * sum(0.5 ** np.arange(length))] * len(returns))
-    assert {score.per_step[0] for score in curve} == {2}
+def test_a_curve_shows_what_the_policy_would_get_and_not_what_exploring_got():
+    """Exploring is a random walk, which gets half of what the policy does."""
+    options = {"explorer": th.EpsilonGreedy(1.0), "steps": 400, "eval_steps": 80, "gamma": 0, "seed": 0}
+    run = th.train(one_state([[0.0], [2.0]]), "collective", curves=True, **options)
+    assert [score.per_step[0] for score in run.result.runs[0].curve] == [2] * 10
+
+
+def test_a_point_is_the_policy_of_a_run_that_stopped_there():
+    table = np.random.default_rng(0).random((60, 1))
+    options = {"explorer": th.EpsilonGreedy(1.0), "eval_steps": 40, "gamma": 0, "seed": 0}
+    following = np.zeros((1, 60, 1), int)
+    world = th.TableWorld(following, np.ones(following.shape), table[None])
+    curve = th.train(world, "collective", steps=100, curves=True, **options).result.runs[0].curve
+    stopped = [th.train(world, "collective", steps=steps, **options).returns[0] for steps in range(10, 101, 10)]
+    assert [score.per_step[0] for score in curve] == pytest.approx(stopped)
+    assert stopped[0] < stopped[-1]

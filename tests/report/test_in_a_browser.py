@@ -43,7 +43,7 @@ def test_a_faulty_page_would_be_noticed(visit, tmp_path):
 def test_a_comparison_opens_with_its_finding_and_has_every_section(visit, pages):
     page = visit(pages["sea"])
     assert page.inner_text("h1").startswith("compromise left the worst-off goal least unhappy")
-    assert page.locator("h2").all_inner_texts() == [*SECTIONS, "All the figures", "To reproduce it"]
+    assert page.locator("h2").all_inner_texts() == [SECTIONS[0], "The figures", *SECTIONS[1:], "To reproduce it"]
     assert "the front" in page.locator("svg").first.text_content()
     assert page.evaluate("document.getElementById('picture').naturalWidth") > 100
 

@@ -51,7 +51,7 @@ def assert_same(first, second):
         (random_table(), "worst-unhappiness", {}),
         (random_table(actions=4), "worst-unhappiness", {"explorer": th.EpsilonGreedy(0.1, initial=3)}),
         (random_table(), "negotiated", {"bootstrap": "shared", "explorer": th.Softmax(0.5)}),
-        (MASKED, "w-learning", {}),
+        (MASKED, "w-learning", {"explorer": th.TakingTurns(0.5), "noise_ties": True}),
         (corridor(noise=10**9), "collective", {}),
         (corridor(hidden=3000), "monolithic", {}),
         ("house-robot", "hierarchical", {}),

@@ -10,6 +10,7 @@ from ..core.settings import Settings
 from ..core.spec import Spec
 from ..errors import InputError
 from ..learners.actor_critic.monolithic import Monolithic
+from ..learners.neural.arbitration import NetworkArbitration, why_not_on_networks
 from ..learners.neural.devices import jax_device
 from ..learners.registry import ACTOR_CRITIC, LEARNERS, learner_class
 from ..learners.tabular.learner import TabularLearner
@@ -32,8 +33,9 @@ def learner_for(spec: Spec, settings: Settings, run: int = 0, warm: bool = False
 
 
 def learns_in_tables(settings: Settings) -> bool:
-    """Every method does but the compromise, and `monolithic` with the actor-critic."""
-    return settings.method != "compromise" and (settings.method, settings.learner) != ("monolithic", ACTOR_CRITIC)
+    """Every method does but the compromise, one on networks, and `monolithic` with the actor-critic."""
+    elsewhere = settings.learner == "neural" or (settings.method, settings.learner) == ("monolithic", ACTOR_CRITIC)
+    return settings.method != "compromise" and not elsewhere
 
 
 def check_method(goals: Goals, actions: Actions, settings: Settings) -> None:
@@ -42,12 +44,15 @@ def check_method(goals: Goals, actions: Actions, settings: Settings) -> None:
     method.check_actions(has_own_actions(goals, actions.count), settings.bootstrap)
     if settings.learner is not None:
         learner_class(settings.learner)
+    reason = None if method.name == "compromise" else why_not_on_networks(goals, actions.count, settings)
+    if reason and (actions.continuous or settings.learner == "neural"):
+        needs = "needs a list of actions: it " * actions.continuous
+        raise InputError(f"{method.name} {needs}cannot run on networks, since {reason}. Use another method.")
     if not actions.continuous:
         return
-    if method.name != "compromise" or (settings.learner in LEARNERS and settings.learner != "neural"):
-        who = f"The {settings.learner} learner" if method.name == "compromise" else method.name
+    if settings.learner in LEARNERS and settings.learner != "neural":
         raise InputError(
-            f"{who} needs a list of actions, but these are continuous. Use the compromise with its default learner, "
+            f"The {settings.learner} learner needs a list of actions, but these are continuous. Leave learner out, "
             "or offer a few levels, as gymnasium.wrappers.DiscretizeAction does."
         )
     if listing := [goal.name for goal in goals if goal.values or goal.actions]:
@@ -77,4 +82,8 @@ def _check_networks_on_gpu(spec: Spec, settings: Settings) -> None:
 
 
 def _own_learner(spec: Spec, settings: Settings, run: int, observations_recur: bool = True) -> Learner:
+    too_wide = method_of(settings.method).too_wide(spec) and settings.learner != "tabular"
+    possible = not why_not_on_networks(spec.goals, spec.actions.count, settings)
+    if settings.learner == "neural" or spec.actions.continuous or (too_wide and possible):
+        return NetworkArbitration(spec, settings, run)
     return (TabularLearner if learns_in_tables(settings) else Monolithic)(spec, settings, run)

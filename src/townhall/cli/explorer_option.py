@@ -13,6 +13,7 @@ EXPLORER_METAVAR = "NAME[:SETTINGS]"
 _CLASSES = {
     "greedy": "Greedy",
     "epsilon-greedy": "EpsilonGreedy",
+    "taking-turns": "TakingTurns",
     "softmax": "Softmax",
     "ucb1": "UCB1",
     "gradient": "GradientBandit",

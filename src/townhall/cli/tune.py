@@ -70,6 +70,7 @@ def tune(
         print_json(tuned.to_dict())
     else:
         strengths = ",".join(f"{strength:g}" for strength in tuned.strengths.values())
-        say(f"{tuned}\n\nTo use them, add --strengths {strengths}")
+        more = "".join(f" --{name.replace('_', '-')} {value:g}" for name, value in tuned.search.acting.items() if value)
+        say(f"{tuned}\n\nTo use them, add --strengths {strengths}{more}")
         say(f"Saved the policy to {save}." if save else "To keep the policy, add --save FILE.")
     write_report(tuned, report, context)

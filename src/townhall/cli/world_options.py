@@ -28,10 +28,11 @@ def env_arguments(entries: list[str] | None) -> dict[str, Any]:
 
 
 def _step_size(text: str) -> Any:
-    from ..rules.step_sizes import Polynomial
+    from ..rules.step_sizes import Harmonic, Polynomial
 
-    name, _, power = text.partition(":")
-    return Polynomial(*[literal(power)] * bool(power)) if name == "polynomial" else literal(text)
+    name, _, setting = text.partition(":")
+    kind = {"polynomial": Polynomial, "harmonic": Harmonic}.get(name)
+    return kind(*[literal(setting)] * bool(setting)) if kind else literal(text)
 
 
 def _learner(text: str) -> Any:

@@ -63,6 +63,14 @@ class Learner(Rebinds):
         """What to deploy."""
         return self.best_response(np.ones(len(self.spec.goals)))
 
+    def finish(self) -> tuple[Policy, list[Policy]]:
+        # What to deploy, and each goal's own best policy if it has looked for those.
+        return self.policy(), []
+
+    def model(self) -> Any:
+        # Of the world, if it has learned one that can be trusted.
+        return None
+
     def focus(self, focus: Focus) -> None:
         """Hear which weights will be asked for next."""
 

@@ -19,6 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 MOST_STEPS = 10**13
 GAMMA = 0.99
 BASELINE = "baseline"  # as a floor, and as a row of the results
+ARBITRATING = "fresh_layouts", "noise_ties", "random_rate", "indifference"  # options that the compromise has no use for
 _W_AFTER = 5_000  # steps, in a run of no set length
 
 # A function or a command takes whole groups of options.
@@ -61,10 +62,16 @@ class Settings:
     )
     bins: int | None = option(LEARNING, "Bins for real-valued observations, in place of tile coding.")
 
-    explorer: Any = option(TABLES, "How tables explore. By default ε falls from 1 to 0.1 over the first half.")
-    step_size: Any = option(TABLES, "A constant, sample-average or a polynomial; by default 1/√visits.")
+    explorer: Any = option(TABLES, "How tables explore; the default suits the method and the goals' views.")
+    step_size: Any = option(
+        TABLES, "A constant, sample-average, polynomial or harmonic; the default suits the discount."
+    )
     bootstrap: str = option(TABLES, "On each goal's own best next action, or on the method's: own or shared.", "own")
     w_after: int | None = option(TABLES, "The step at which W starts to learn; half way by default.")
+    fresh_layouts: bool | None = option(TABLES, "Whether to learn in many lives of a world that has random layouts.")
+    noise_ties: bool | None = option(TABLES, "Whether a goal abstains where all its losses are within their noise.")
+    random_rate: float | None = option(TABLES, "The chance that the learned policy acts at random; 0 by default.")
+    indifference: float | None = option(TABLES, "The loss, times a goal's strength, that counts as none; 0 by default.")
 
     eval_steps: int | None = option(SCORING, "Steps of scoring in each run; 0 skips it.")
     best: Any = option(SCORING, "Your own figure for each goal's best return.")
@@ -123,6 +130,8 @@ class Settings:
             explorer=explorer,
             step_size=step_size,
             w_after=w_after,
+            random_rate=None if self.random_rate is None else number("random_rate", self.random_rate, 0, 1),
+            indifference=None if self.indifference is None else number("indifference", self.indifference, 0),
             **{field.name: field.default for field in fields_in(CORES, MACHINES, PROGRESS)},  # type: ignore[arg-type]
         )
 
@@ -166,6 +175,7 @@ class Settings:
         """How it learned, as plain data, for reports and files."""
         names = "gamma", "steps", "explorer", "step_size", "bootstrap", "w_after", "bins", "lottery", "seed"
         values = {name: getattr(self, name) for name in names}
+        values |= {name: getattr(self, name) for name in ARBITRATING if getattr(self, name) is not None}
         return {"method": self.method_name} | {
             n: repr(v) if dataclasses.is_dataclass(v) else v for n, v in values.items()
         }

@@ -52,6 +52,11 @@ class Spec:
         layout = self.layout
         return replace(self, layout=Layout(goals, layout.own, layout.derived, layout.keys))
 
+    def with_strengths(self, goals: Sequence[Goal]) -> "Spec":
+        """With its own goals, each as strong as that of `goals` in its place."""
+        pairs = zip(self.goals, goals, strict=True)
+        return self.with_goals([replace(own, strength=other.strength) for own, other in pairs])
+
     @property
     def goals(self) -> tuple[Goal, ...]:
         return self.layout.goals
@@ -74,6 +79,12 @@ class Spec:
     def learning(self) -> np.ndarray:
         """Which goals learn: those that are not frozen, and bring no values of their own."""
         return np.array([goal.values is None and not goal.frozen for goal in self.goals])
+
+    @property
+    def narrow_views(self) -> bool:
+        """Whether some goal that learns sees only part of the state."""
+        views = zip(self.layout.views, self.learning, strict=True)
+        return any(learns and view != self.layout.whole for view, learns in views)
 
     @property
     def supplied(self) -> dict[int, int]:

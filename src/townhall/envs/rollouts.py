@@ -8,7 +8,6 @@ import numpy as np
 
 from ..core.policy import CompiledPolicy, Policy
 from ..core.progress import Watch
-from ..core.scoring import Counter
 from ..core.spec import Spec
 from ..core.transitions import Transitions
 from ..jit.binding import bind
@@ -51,7 +50,7 @@ class Simulation(NamedTuple):
 
 
 class CompiledRollout:
-    """Episodes are cut after `max_steps`. `stream` is the world's. A `counter` is shown every transition.
+    """Episodes are cut after `max_steps`. `stream` is the world's.
 
     A world without episodes is drawn anew every `spec.life` steps, if that is set. The actor is shown a truncation, so
     that it does not learn across the gap, but no episode ends and its age runs on.
@@ -63,7 +62,6 @@ class CompiledRollout:
         self, world: CompiledWorld, spec: Spec, actor: CompiledActor, stream: np.ndarray, max_steps: int
     ) -> None:
         self.world, self.actor, self.steps, self.episodes = world, actor, 0, 0
-        self.counter: Counter | None = None
         self.life = spec.life
         masked = world.mask is not no_mask
         cells = 2 * (spec.width + spec.actions.count * masked) + len(spec.goals)
@@ -103,8 +101,6 @@ class CompiledRollout:
         if taken < 0:
             raise fault_in(self.world, self.simulation.state, taken)
         transitions = self.simulation.steps.rows(slice(taken))
-        if self.counter:
-            self.counter.count(transitions)
         life_ends = bool(self.life and self.age >= self.life)
         if life_ends:
             transitions.truncated[-1], self.simulation.age[0] = True, 0

@@ -9,6 +9,7 @@ from ..agent.saving import labelled, load
 from ..core.baseline import Baseline
 from ..core.policy import Policy
 from ..core.settings import (
+    ARBITRATING,
     BUDGET,
     CORES,
     DEVICE,
@@ -68,9 +69,11 @@ def train(world: Any, method: str | Arbiter = "compromise", *, log: Log | None =
         raise WrongType(f"Only the compromise starts from a log, which must be a Log: not {name} from {log!r:.60}.")
     if method == "compromise" and settings.strengths is not None:
         raise InputError("The compromise needs no strengths, and would ignore them. To favour a goal, give priorities.")
-    either = method == "monolithic" and settings.learner in ("tabular", ACTOR_CRITIC)
-    if method != "compromise" and settings.learner is not None and not either:
-        raise InputError(f"A learner serves the compromise, and {name} learns in tables of its own. Leave learner out.")
+    if method == "compromise" and (idle := [each for each in ARBITRATING if getattr(settings, each) is not None]):
+        raise InputError(f"The compromise would ignore {idle[0]}, which is for the other methods. Leave it out.")
+    own = ("tabular", "neural", *[ACTOR_CRITIC] * (method == "monolithic"))
+    if method != "compromise" and settings.learner not in (None, *own):
+        raise InputError(f"That learner serves the compromise. For {name}, leave it out or give {' or '.join(own)}.")
     details: dict[str, Any] = {"work": "train", "methods": [method]} | ({"log": log.digest} if log else {})
     with Problem.of(world, settings) as problem, Study.open(problem, settings, 1, **details) as study:
         if log and problem.compiled:
@@ -102,7 +105,7 @@ def compare(
     if not tune and (objective is not None or trials is not None):
         raise InputError("objective and trials are for tuning: add tune=True, or --tune.")
     with Problem.of(world, settings) as problem:
-        chosen = methods_to_compare(problem, methods, tune)
+        chosen = methods_to_compare(problem, problem.settle(settings), methods, tune)
         details = {
             "work": "compare",
             "methods": [*chosen.values()],

@@ -74,16 +74,18 @@ class Resumable:
 
     def run(self, watch: Watch) -> Any:
         task = self.task
-        result = self.slot.load(
-            functions=functions_of(task.problem.goals)
-            | {"method": task.settings.method, "baseline": task.settings.baseline}
-        )
+        result = self.slot.load(functions=functions_in(task))
         if result is not None:
             watch(task.work)
             return result
         result = self.function(dataclasses.replace(task, slot=self.slot) if hasattr(task, "slot") else task, watch)
         self.slot.save(result, finished=True)
         return result
+
+
+def functions_in(task: Any) -> dict[str, Any]:
+    """The user's own, which a stored policy may need."""
+    return functions_of(task.problem.goals) | {"method": task.settings.method, "baseline": task.settings.baseline}
 
 
 def _packed(value: Any) -> Any:

@@ -8,7 +8,6 @@ import numpy as np
 from ..agent.driver import Driver
 from ..core.progress import Watch
 from ..core.rewards import RewardReader
-from ..core.scoring import Counter
 from ..core.spec import Spec
 from ..core.turns import NEVER
 from ..rules.streams import new_stream
@@ -30,7 +29,6 @@ class GymnasiumRollout(Driver):
         super().__init__(spec, actor, rewards, undisturbed=True)
         self.env, self.stream, (self.cut, self.shorter_cut) = env, stream, cuts
         self.steps = self.age = self.longest = self.reseed_at = 0
-        self.counter: Counter | None = None
         self._observation = self._mask = None
 
     @property
@@ -43,8 +41,7 @@ class GymnasiumRollout(Driver):
         return self.steps >= self.reseed_at if not self.age else not (self.episodes or self._spec.max_steps)
 
     def advance(self, until: int, end: int, watch: Watch | None) -> None:
-        act, step, cut = self.act, self.env.step, self.cut
-        observe = self._observe_and_count if self.counter else self.observe
+        act, observe, step, cut = self.act, self.observe, self.env.step, self.cut
         observation, legal, age, done = self._observation, self._mask, self.age, self.steps
         stop = min(until, done + STRETCH)
         while done < stop:
@@ -76,13 +73,6 @@ class GymnasiumRollout(Driver):
 
     def restore(self, state: Mapping[str, Any]) -> None:
         vars(self).update(state)
-
-    def _observe_and_count(
-        self, reward: Any, seen: Any, terminated: bool, truncated: bool, info: Any, legal: Any
-    ) -> None:
-        assert self.counter
-        self.observe(reward, seen, terminated, truncated, info, legal=legal)
-        self.counter.count(self._now.other.variants[bool(terminated), bool(truncated), False, False])
 
     def _reset(self, done: int) -> tuple[Any, Any]:
         if done < self.reseed_at:

@@ -12,7 +12,7 @@ import numpy as np
 from ..agent.methods import reward_reader
 from ..core.goals import Step
 from ..core.observations import ObservationReader
-from ..core.settings import Settings
+from ..core.settings import ARBITRATING, Settings
 from ..envs.compiled import CompiledWorld
 from ..jit.hashing import fingerprint
 from ..rules.arbiters import Arbiter
@@ -49,7 +49,7 @@ def identity_of(problem: Problem, settings: Settings, **details: Any) -> dict[st
         {"world": problem.name, "the world's make-up": made_of, "goals": problem.goals, "learner": settings.learner}
         | {"the values that functions use": [_constants(each) for each in functions if _holds_values(each)]}
         | {name: getattr(preferences, name).tolist() for name in ("priorities", "tolerances", "floors")}
-        | {name: getattr(settings, name) for name in _SETTINGS}
+        | {name: getattr(settings, name) for name in (*_SETTINGS, *ARBITRATING)}
         | {"best and random": [np.array(settings.figures(name, problem.names)) for name in ("best", "random")]}
         | details
     )

@@ -14,7 +14,7 @@ from .problem import Problem
 if TYPE_CHECKING:
     from ..learners.model_based.model import Model
 
-CURVE_POINTS = 20
+CURVE_POINTS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +26,7 @@ class Job:
     optima: bool = False  # also score each goal's own best policy, which only the compromise finds
     loop: str = "general"  # that a batch learns in; see `BatchRollout`
     slot: Any = None  # a checkpoint to save to as it goes
+    readers: tuple["Job", ...] = ()  # that act by what this one learns, and get the results in its place
 
     @property
     def steps(self) -> int:
@@ -35,7 +36,7 @@ class Job:
     @property
     def work(self) -> int:
         """In steps, for progress."""
-        scorings = 1 + self.optima * len(self.problem.goals)
+        scorings = 1 + self.optima * len(self.problem.goals) + len(self.readers[1:])
         return len(self.runs) * (self.steps + (self.settings.eval_steps or 0) * scorings)
 
     def keeps_policy(self, run: int) -> bool:
@@ -44,7 +45,8 @@ class Job:
 
     def stops(self, steps: int) -> list[int]:
         """The points of the learning curve in a run of `steps`, or just its end."""
-        return np.linspace(0, steps, (CURVE_POINTS if self.settings.curves else 1) + 1).astype(int).tolist()[1:]
+        points = CURVE_POINTS if self.settings.curves and self.settings.eval_steps else 1
+        return np.linspace(0, steps, points + 1).astype(int).tolist()[1:]
 
 
 @dataclass(eq=False)
@@ -53,7 +55,8 @@ class RunResult:
 
     score: Score | None = None
     episodic: bool = False  # whether the world is known to have episodes
-    curve: list[Score] = field(default_factory=list)  # while learning, exploration included
+    curve: list[Score] = field(default_factory=list)  # of the policy that it would have given after `curve_steps`
+    curve_steps: list[int] = field(default_factory=list)
     optima: list[tuple[Score, Score]] = field(default_factory=list)
     findings: Findings | None = None
     policy: Policy | None = None

@@ -119,6 +119,10 @@ class Problem:
         environment.max_steps = world.max_steps
         return replace(self, world=environment, example=environment.env.reset(seed=0)[0])
 
+    def with_strengths(self, strengths: Sequence[float]) -> "Problem":
+        goals = (replace(goal, strength=float(each)) for goal, each in zip(self.goals, strengths, strict=True))
+        return replace(self, goals=tuple(goals))
+
     def env(self) -> Any:
         world = self.in_python().world
         assert isinstance(world, Environment)

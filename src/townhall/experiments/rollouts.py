@@ -9,13 +9,10 @@ from ..agent.saving import learner_from, learner_state
 from ..core.layout import Layout
 from ..core.progress import Watch
 from ..core.rewards import RewardReader
-from ..core.scores import Score
-from ..core.scoring import Counter
 from ..core.settings import Settings
 from ..core.spec import Spec
 from ..core.turns import NEVER
 from ..envs.rollouts import CompiledRollout
-from ..io.archives import fill
 from ..learners.tabular.batch import Batch
 from ..learners.tabular.rollout import BatchRollout
 from ..rules.streams import WORLD_STREAM, run_streams
@@ -36,9 +33,6 @@ class Rollout(Protocol):
     @property
     def resumable(self) -> bool:
         """Whether `state` would now be enough to go on from."""
-
-    def take_scores(self) -> list[Score]:
-        """Each run's, over the steps since the last call, in the goals' own units."""
 
     def state(self) -> dict[str, Any]: ...
 
@@ -89,12 +83,11 @@ def rollout_of(
 
 
 class LearnerRollout:
-    """One run of any learner. With `settings.curves`, its rewards are counted."""
+    """One run of any learner."""
 
     def __init__(self, problem: Problem, settings: Settings, run: int, learner: Any = None) -> None:
         self.problem, self.settings, self.run = problem, settings, run
         self.spec = problem.spec(settings)
-        self.counter = Counter(self.spec) if settings.curves else None
         self._start(learner or learner_for(self.spec, settings, run))
 
     @property
@@ -112,30 +105,19 @@ class LearnerRollout:
     def advance(self, until: int, end: int, watch: Watch | None) -> None:
         self.inner.advance(until, end, watch)
 
-    def take_scores(self) -> list[Score]:
-        assert self.counter
-        score = Score.of(self.counter.statistics).in_own_units(self.spec.signs)
-        self.counter.statistics.clear()
-        return [score]
-
     def state(self) -> dict[str, Any]:
-        counted = self.counter and self.counter.statistics._asdict()
-        return learner_state(self.learner) | {"world": self.inner.state(), "counted": counted}
+        return learner_state(self.learner) | {"world": self.inner.state()}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         spec = replace(self.spec, layout=Layout.from_description(self.spec.goals, state["layout"]))
         self._start(learner_from(state, spec, self.settings, self.run))
         self.inner.restore(state["world"])
-        if self.counter and state["counted"]:
-            fill(self.counter.statistics.counts, state["counted"]["counts"])
-            fill(self.counter.statistics.sums, state["counted"]["sums"])
 
     def _start(self, learner: Any) -> None:
         assert self.settings.seed is not None
         rewards, stream = reward_reader(self.problem.goals, self.settings), (self.settings.seed, self.run, WORLD_STREAM)
         in_turns = self.settings.method == "compromise"
         self.inner = rollout_of(self.problem, learner.spec, learner, rewards, stream, in_turns=in_turns)
-        self.inner.counter = self.counter
 
 
 def run_to(rollout: Any, steps: int, watch: Watch | None = None, finish_episode: bool = False) -> None:

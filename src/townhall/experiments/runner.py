@@ -1,11 +1,13 @@
 """The one runner: learn, save on the way, and score."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..agent.saving import labelled
+from ..agent.variants import variant_of
 from ..core.findings import Findings
 from ..core.intervals import extremes_of, margins_of
 from ..core.policy import Policy
@@ -13,7 +15,10 @@ from ..core.progress import Watch
 from ..core.scores import Score
 from ..core.settings import Settings
 from ..envs.logs.starting import transitions_for
+from ..learners.tabular.batch import Batch
+from ..learners.tabular.finishing import acting_by, with_noise_tied
 from ..learners.tabular.policy import TabularPolicy
+from .checkpoints import functions_in
 from .jobs import Job, RunResult
 from .problem import Problem
 from .rollouts import LearnerRollout, Rollout, batch_rollout, new_batch, runs_in_batches
@@ -22,18 +27,20 @@ from .version_1 import migrate_progress
 
 _SAVES, _STEPS_BETWEEN_SAVES = 10, 10**7  # a job can be saved at least this often
 _BASELINE_STEPS = 100_000  # that measure the floors of a table
+_CURVE, _CURVE_SHARE = 3, 4  # the streams that score a learning curve, and one in so many of the steps for a point
 _SURPRISE = 1.7  # times a 95% margin: luck goes so far once in a thousand
 _SLIGHT = 0.03  # of a goal's range
 
 
 def run_job(job: Job, watch: Watch = lambda steps: None) -> list[RunResult]:
+    """A result for each run or, if the job has readers, for each of them within each run."""
     if runs_in_batches(job.problem, job.settings):
         return _run_batch(job, watch)
     if is_solved(job.problem, job.settings):
         policy, optima = solve_table(job.problem, job.settings)
         watch(job.steps * len(job.runs))
         return [_scored(job, run, RunResult(episodic=policy.spec.episodic), policy, optima, watch) for run in job.runs]
-    return [_run_one(job, run, watch) for run in job.runs]
+    return [result for run in job.runs for result in _run_one(job, run, watch)]
 
 
 def is_solved(problem: Problem, settings: Settings) -> bool:
@@ -73,10 +80,10 @@ def solved_table(problem: Problem, settings: Settings) -> tuple[Any, ...]:
     return model, solved, PlanPolicies(spec, States.of_table(spec), model.known, solved.optima.q, problem.table.legal)
 
 
-def learn(job: Job, rollout: Rollout, steps: int, watch: Watch) -> list[list[Score]]:
-    """Returns the points of the learning curves, each with a score for every run."""
+def learn(job: Job, rollout: Rollout, steps: int, watch: Watch, look: Callable[[], Any]) -> list[tuple[int, Any]]:
+    """Returns what `look` gave at each point of the learning curve before the last, and the step that it was at."""
     slot, stops, points = job.slot, job.stops(steps), []
-    if slot and (saved := slot.load(lambda content: migrate_progress(job, content))):
+    if slot and (saved := slot.load(lambda content: migrate_progress(job, content), functions_in(job))):
         rollout.restore(saved["rollout"])
         points = saved["points"]
         watch(rollout.steps * len(job.runs))
@@ -86,58 +93,85 @@ def learn(job: Job, rollout: Rollout, steps: int, watch: Watch) -> list[list[Sco
             slot.save({"rollout": rollout.state(), "points": points}, done / steps)
         stop = next(stop for stop in stops if stop > done)
         rollout.advance(min(stop, done + stride), steps, watch)
-        if job.settings.curves and rollout.steps >= stop:
-            points.append(rollout.take_scores())
+        if stop <= rollout.steps < steps:
+            points.append((rollout.steps, look()))
     return points
 
 
-def learn_one(job: Job, run: int, watch: Watch) -> tuple[LearnerRollout, list[Score]]:
+def learn_one(job: Job, run: int, watch: Watch) -> tuple[LearnerRollout, list[tuple[int, Policy]]]:
+    """With the policies of the learning curve. They are scored later, as the world may be the one that is learning."""
     rollout = LearnerRollout(job.problem, job.settings, run)
     if job.settings.log:
         rollout.learner.start_from(transitions_for(rollout.spec, job.settings.log))
     probed = run == 0 and not job.problem.compiled  # it pays for the step that showed what the rewards are like
-    return rollout, [point[0] for point in learn(replace(job, runs=(run,)), rollout, max(job.steps - probed, 1), watch)]
+    job, steps = replace(job, runs=(run,)), max(job.steps - probed, 1)
+    return rollout, learn(job, rollout, steps, watch, lambda: rollout.learner.policy())
 
 
 def _run_batch(job: Job, watch: Watch) -> list[RunResult]:
-    problem, settings = job.problem, job.settings
-    batch = new_batch(problem, settings, job.runs)
-    batch.counting = settings.curves
-    points = learn(job, batch_rollout(problem, batch, job.loop), job.steps, watch)
-    results = [RunResult(None, batch.spec.episodic, [point[at] for point in points]) for at in range(len(job.runs))]
-    for at, run in enumerate(job.runs):
-        if job.keeps_policy(run):
-            results[at].policy = labelled(TabularPolicy(batch.copy([at])), settings, run, False)
-    if settings.eval_steps:
-        scores = score_batch(problem, settings, batch, "cuda" if job.loop == "cuda" else "general", watch)
-        for result, score in zip(results, scores, strict=True):
-            result.score = score
+    problem, readers, loop = job.problem, job.readers or [job], "cuda" if job.loop == "cuda" else "general"
+    batch = new_batch(problem, job.settings, job.runs)
+
+    def acting() -> list[Batch]:
+        tied = with_noise_tied(batch)
+        return [acting_by(tied, reader.settings, reader.problem.goals) for reader in readers]
+
+    def look() -> list[list[Score]]:
+        return [score_batch(problem, _briefly(job.settings), each, loop, None, _CURVE) for each in acting()]
+
+    points, results = learn(job, batch_rollout(problem, batch, job.loop), job.steps, watch, look), []
+    for number, (reader, tables) in enumerate(zip(readers, acting(), strict=True)):
+        scores = score_batch(problem, reader.settings, tables, loop, watch) if job.settings.eval_steps else None
+        results.append([RunResult(scores[at] if scores else None, batch.spec.episodic) for at in range(len(job.runs))])
+        for at, (run, result) in enumerate(zip(job.runs, results[-1], strict=True)):
+            if reader.keeps_policy(run):
+                result.policy = labelled(TabularPolicy(tables.copy([at])), reader.settings, run, False)
+            _add_curve(reader, result, [(step, scores[number][at]) for step, scores in points])
+    return [result for of_run in zip(*results, strict=True) for result in of_run]
+
+
+def _run_one(job: Job, run: int, watch: Watch) -> list[RunResult]:
+    rollout, points = learn_one(job, run, watch)
+    learner, world, readers = rollout.learner.warm(), rollout.inner, job.readers or [job]
+    episodic = rollout.spec.episodic or world.episodes > 0
+    results = [RunResult(episodic=episodic, longest=world.longest) for _ in readers]
+    if not (job.settings.eval_steps or any(reader.keep_policy for reader in readers)):
+        return results
+    model = learner.model() if job.settings.curves and run == 0 else None
+    policy, optima = learner.finish()
+    for reader, result in zip(readers, results, strict=True):
+        *earlier, last = (
+            variant_of(each, reader.settings, reader.problem.goals) if job.readers else each
+            for _, each in [*points, (job.steps, policy)]
+        )
+        _scored(reader, run, result, last, optima, watch).model = model
+        brief = _briefly(reader.settings)
+        scores = [
+            score_policy(job.problem, brief, _ready(reader, run, result, each), run, None, _CURVE) for each in earlier
+        ]
+        _add_curve(reader, result, [(step, score) for (step, _), score in zip(points, scores, strict=True)])
     return results
 
 
-def _run_one(job: Job, run: int, watch: Watch) -> RunResult:
-    rollout, curve = learn_one(job, run, watch)
-    learner, world = rollout.learner, rollout.inner
-    result = RunResult(episodic=rollout.spec.episodic or world.episodes > 0, curve=curve, longest=world.longest)
-    if not (job.settings.eval_steps or job.keep_policy):
-        return result
-    if job.settings.method != "compromise":
-        return _scored(job, run, result, learner.policy(), [], watch)
-    if job.settings.curves and run == 0:
-        result.model = learner.model()
-    policy, optima = learner.finish()
-    return _scored(job, run, result, policy, optima, watch)
+def _briefly(settings: Settings) -> Settings:
+    return replace(settings, eval_steps=max((settings.eval_steps or 0) // _CURVE_SHARE, 1))
+
+
+def _add_curve(job: Job, result: RunResult, points: list[tuple[int, Score]]) -> None:
+    """It ends on the result's own score."""
+    if job.settings.curves and result.score:
+        result.curve_steps, result.curve = map(list, zip(*points, (job.steps, result.score), strict=True))
+
+
+def _ready(job: Job, run: int, result: RunResult, policy: Policy) -> Policy:
+    policy = labelled(policy, job.settings, run, result.episodic)
+    policy.about |= {"longest_episode": result.longest} if result.longest and not job.problem.world.max_steps else {}
+    return policy
 
 
 def _scored(job: Job, run: int, result: RunResult, policy: Policy, optima: list[Policy], watch: Watch) -> RunResult:
     problem, settings = job.problem, job.settings
-
-    def ready(policy: Policy) -> Policy:
-        policy = labelled(policy, settings, run, result.episodic)
-        policy.about |= {"longest_episode": result.longest} if result.longest and not problem.world.max_steps else {}
-        return policy
-
-    policy = ready(policy)
+    policy = _ready(job, run, result, policy)
     result.policy, result.learner = policy if job.keeps_policy(run) else None, policy.about.get("learner")
     if settings.eval_steps:
         result.score = score_policy(problem, settings, policy, run, watch)
@@ -148,7 +182,7 @@ def _scored(job: Job, run: int, result: RunResult, policy: Policy, optima: list[
     result.findings = policy.findings
     if job.optima and not (policy.findings and policy.findings.proved):
         half = replace(settings, eval_steps=max((settings.eval_steps or 0) // 2, 1))
-        for optimum in map(ready, optima):
+        for optimum in (_ready(job, run, result, each) for each in optima):
             result.optima.append(
                 (
                     score_policy(problem, half, optimum, run, watch, 1),

@@ -26,6 +26,7 @@ from .problem import Problem
 from .results import Comparison
 from .scheduling import Scheduler
 from .scoring import score_baseline, score_chance, score_hand_written
+from .sharing import run_jobs
 
 Finished = TypeVar("Finished")
 MOST_SEEDS = 1_000_000
@@ -34,7 +35,7 @@ _SCORING_IF_COMPILED, _SCORING_OF_MANY, _SCORING_OF_ONE = 50_000, 5_000, 20_000
 _SCORING_IF_REAL = 2_000  # such worlds are given few steps only where steps are dear
 _CHANCE_FACTOR, _MANY_SEEDS = 4, 10  # every figure is measured against chance, so few seeds give it more episodes
 _BEST_FINDERS = 3
-_LEFT_OPEN, _SUITED = "what was left to the defaults", ("steps", "eval_steps")
+_LEFT_OPEN, _SUITED = "what was left to the defaults", ("steps", "eval_steps", "explorer", "step_size", "w_after")
 
 
 @dataclass
@@ -64,6 +65,8 @@ class Study:
         study = cls(problem, problem.settle(given, many_runs), seeds, Scheduler.of(given))
         folder = None if given.out is None else study._open_folder(given, details)
         if folder and _LEFT_OPEN not in folder.study:  # one of version 1 goes on in the tables that it began with
+            fixed = {"random_rate": given.random_rate or 0.0, "indifference": given.indifference or 0.0}  # not searched
+            study.settings = replace(study.settings, **fixed)  # type: ignore[arg-type]
             if problem.compiled and not problem.table:
                 study.settings = replace(study.settings, learner="tabular")
         else:
@@ -74,16 +77,16 @@ class Study:
             yield study
 
     def suit(self, methods: Sequence[Any], given: Settings, many_runs: bool = False, but: Sequence[str] = ()) -> None:
-        """Give each method the defaults of its learner. The steps of a method that is alone become the study's."""
+        """Give each method the defaults of its learner. Those of a method that is alone become the study's."""
         for method in methods:
             own = own_defaults(self.problem, replace(self.settings, method=method), given, many_runs)
             if own and method not in but:
                 if "steps" in own and given.eval_steps is None:
                     own["eval_steps"] = self._eval_steps_after(own["steps"])
-                self.own[method] = own
+                self.own[method_of(method).name] = own
         if len(methods) == 1 and self.own:
-            own = self.own[methods[0]]
-            self.settings = replace(self.settings, **{name: own.pop(name) for name in _SUITED if name in own})
+            [own] = self.own.values()
+            self.settings = replace(self.settings, **{name: own.pop(name) for name in [*own] if name != "learner"})
             self.eval_steps = self.settings.eval_steps or 0
 
     @property
@@ -134,7 +137,7 @@ class Study:
         every = [*wanted.values(), *helpers]
         # In Python, scoring chance and the baseline can take as long as all else.
         later = self._chance_steps * len(self.runs) * (1 + bool(self.settings.baseline)) * (not self.problem.compiled)
-        results, done = self.scheduler.run_jobs(every, later), sum(job.work for job in every)
+        results, done = run_jobs(self.scheduler, every, later), sum(job.work for job in every)
         self._watch = self.scheduler.watch(done + later, done) if later else None
         return dict(zip(wanted, results, strict=False)), results[-1] if helpers else []
 
@@ -142,14 +145,15 @@ class Study:
         self, learned: Mapping[str, Sequence[RunResult]], others: Sequence[RunResult] = (), hand_written: bool = False
     ) -> Comparison:
         problem, settings, steps = self.problem, self.settings, self.eval_steps
-        described = settings.described() | {"seeds": len(self.runs), "eval_steps": steps}
+        described: dict[str, Any] = settings.described() | {"seeds": len(self.runs), "eval_steps": steps}
         del described["method"]
         every = [result for results in (*learned.values(), others) for result in results]
         if learner := next((result.learner for result in every if result.learner), None):
             described["learner"] = learner
-        for option in _SUITED:
-            if by_method := {name: own[option] for name, own in self.own.items() if option in own}:
-                described[f"own_{option}"] = by_method
+        for name, own in self.own.items():
+            shown = replace(settings, **own).described()
+            for option, value in own.items():
+                described.setdefault(f"own_{option}", {})[name] = shown.get(option, value)
         if floored := [*itertools.compress(problem.names, settings.floored(problem.names))]:
             described["baseline_floors"] = floored
         measure, results, rows = None, {}, dict(learned)
@@ -194,7 +198,7 @@ class Study:
     def _open_folder(self, given: Settings, details: Mapping[str, Any]) -> Folder:
         problem = self.problem
         identity = identity_of(problem, self.settings, seeds=len(self.runs), **details)
-        identity[_LEFT_OPEN] = [name for name in _SUITED if problem.compiled and getattr(given, name) is None]
+        identity[_LEFT_OPEN] = [name for name in _SUITED if getattr(given, name) is None]
         trace = None if problem.compiled and not given.baseline else functools.partial(trace_of, problem, self.settings)
         folder = Folder(
             given.out, identity, None if given.seed is None else self.settings.seed, self.scheduler.cores, trace

@@ -10,7 +10,7 @@ from .cells import Cells, captioned, figure, interval
 from .findings_text import findings_text
 from .limits_text import limits_notes
 from .method_results import SCORE_STEPS, UNDETERMINED, MethodResult
-from .tuning_results import SCORE, WORST
+from .tuning_results import SCORE, WORST, tuned_name
 from .unfamiliar_text import unfamiliar_sentences
 
 REFERENCES = ("random", "hand-written", "baseline")
@@ -185,10 +185,13 @@ def tuning_tables(comparison: Any) -> list[Cells]:
     if not comparison.tuned:
         return []
     strengths = [
-        [name, *(f"{each:g}" for each in found.strengths.values())] for name, found in comparison.tuned.items()
+        [name, *(f"{each:g}" for each in (*found.strengths.values(), *found.acting.values()))]
+        for name, found in comparison.tuned.items()
     ]
-    trials = len(next(iter(comparison.tuned.values())).tried)
-    tables = [(f"Strengths found in {trials:,} trials", ["method", *comparison.goals], strengths)]
+    first = next(iter(comparison.tuned.values()))
+    tables = [
+        (f"Strengths found in {len(first.tried):,} trials", ["method", *comparison.goals, *first.acting], strengths)
+    ]
     if comparison.measure is None:
         return tables
     rows = []
@@ -204,13 +207,20 @@ def tuning_tables(comparison: Any) -> list[Cells]:
 def title_of(comparison: Any) -> str:
     settings = comparison.settings
     seeds = f"{settings['seeds']} seeds × " if settings["seeds"] > 1 else ""
-    own: dict[int, list[str]] = {}
-    for name, steps in settings.get("own_steps", {}).items():
-        own.setdefault(steps, []).append(name)
-    others = "; ".join(f"{steps:,} for {', '.join(names)}" for steps, names in own.items())
-    steps = f"{settings['steps']:,} steps" + f" ({others})" * bool(own)
+    own, groups = settings.get("own_steps", {}), dict[int, list[str]]()
+    for name in comparison.results or own:
+        if name not in REFERENCES and name not in map(tuned_name, comparison.tuned):
+            groups.setdefault(own.get(name, settings["steps"]), []).append(name)
+    usual = max(groups, key=lambda steps: len(groups[steps])) if groups and comparison.results else settings["steps"]
+    others = "; ".join(f"{steps:,} for {', '.join(names)}" for steps, names in groups.items() if steps != usual)
+    steps = f"{usual:,} steps" + f" ({others})" * bool(others)
     title = f"{comparison.world}: {seeds}{steps}, gamma {settings['gamma']}, seed {settings['seed']}"
-    return title + (f", {settings['learner']} learner" if "learner" in settings else "")
+    learners = {"compromise": settings.get("learner")} | settings.get("own_learner", {})
+    if not (learner := next(filter(None, learners.values()), None)):
+        return title
+    names = [name for group in groups.values() for name in group]
+    served = [name for name in names if learners.get(name) == learner]
+    return f"{title}, {learner} learner" + f" for {', '.join(served)}" * (0 < len(served) < len(names))
 
 
 def details_text(comparison: Any, expected: Sequence[str] = ()) -> str:

@@ -1,6 +1,6 @@
 """What a search for strengths found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,9 @@ def tuned_name(method: str) -> str:
 class Found:
     """`tried[trial, goal]` and `values[trial]` are the search's own record, whose top flatters.
 
+    `acting` has the `random_rate` and `indifference` that go with the strengths, where those were searched, and
+    `tried_acting` the same by trial.
+
     `before`, `after` and `gain` are the objective on fresh seeds. A gain above 0 is an improvement.
     """
 
@@ -27,9 +30,16 @@ class Found:
     seed: int  # of the search
     tried: np.ndarray
     values: np.ndarray
+    acting: dict[str, float] = field(default_factory=dict)
+    tried_acting: dict[str, np.ndarray] = field(default_factory=dict)
     before: Estimate | None = None
     after: Estimate | None = None
     gain: Estimate | None = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """For `train`, `compare` or `Agent`."""
+        return {"strengths": self.strengths} | {name: value for name, value in self.acting.items() if value}
 
     @property
     def verdict(self) -> str:
@@ -40,6 +50,7 @@ class Found:
 
     def to_dict(self) -> dict[str, Any]:
         described = {"strengths": self.strengths, "objective": self.objective, "trials": len(self.tried)}
+        described |= self.acting
         described |= {"relearned": self.relearned, "search_seed": self.seed, "verdict": self.verdict}
         for name, figure in {"before": self.before, "after": self.after, "gain": self.gain}.items():
             if figure is not None:

@@ -96,8 +96,6 @@ class TurnRollout(GymnasiumRollout):
             self.steps, self.age, ended = self.steps + 1, self.age + 1, step.terminated[0] or step.truncated[0]
             step = step._replace(truncated=np.ones(1, bool)) if self.age >= self.cut else step
             actor.update(step)
-            if self.counter:
-                self.counter.count(step)
             if ended:
                 self.longest = max(self.longest, self.age)
             elif self.age >= self.cut:

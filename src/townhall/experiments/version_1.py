@@ -3,12 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from ..agent.version_1 import migrate_agent, migrate_batch, migrate_contest, migrate_policy, migrate_statistics, part_of
-from ..core.scoring import Counter
-from ..core.spec import Spec
-from ..core.transitions import Transitions
 from ..io.archives import Arrays
 from .jobs import Job
 
@@ -36,32 +31,21 @@ def migrate_checkpoint(described: Mapping[str, Any], arrays: Arrays) -> dict[str
 
 
 def migrate_progress(job: Job, saved: Mapping[str, Any]) -> dict[str, Any]:
-    """As `learn` saves it: from a batch, from a compromise in a compiled world, or from a run in an environment."""
+    """As `learn` saves it: from a batch, from a compromise in a compiled world, or from a run in an environment.
+
+    Its curve was of what exploring got, so the new one starts where it goes on.
+    """
     spec, settings, run, tables = job.problem.spec(job.settings), job.settings, job.runs[0], saved.get("lives", {})
     if "results" in saved:
         world = {"states": tables["world states"], "streams": tables["world streams"]}
         rollout = {"learner": migrate_batch(tables)} | world | migrate_statistics(tables)
-        return {"rollout": rollout, "points": [*zip(*(result.curve for result in saved["results"]), strict=True)]}
+        return {"rollout": rollout, "points": []}
     if "referee" in saved:
         learner = migrate_contest(spec, settings, run, tables, saved["referee"])
         world = {"state": tables["world states"][0], "stream": tables["world streams"][0], "age": tables["run.age"][0]}
         rollout = {"layout": spec.layout.described(), "grid": spec.grid, "tilings": 1, "warm": True, "learner": learner}
-        rollout |= {"world": world | {"steps": learner["steps"], "episodes": 0}, "counted": None}
+        rollout |= {"world": world | {"steps": learner["steps"], "episodes": 0}}
     else:
         rollout = migrate_agent(spec, settings, run, saved["agent"][1])
         rollout |= {"world": {"steps": saved["steps"], "episodes": saved["ends"]}}
-        rollout |= {"counted": saved["tallied"] and _counted(spec, *saved["tallied"])}
-    return {"rollout": rollout, "points": [[score] for score in saved["curve"]]}
-
-
-def _counted(spec: Spec, paid: np.ndarray, ended: np.ndarray, running: np.ndarray, age: int) -> dict[str, Any]:
-    """The rewards since the curve's last point were kept as they came."""
-    counter, signs = Counter(spec), np.r_[spec.signs, 1]
-    sums, rewards = counter.statistics.sums, paid.view(float).reshape(-1, len(signs)) * signs
-    sums["running"], sums["discount"] = signs * running, sums["gamma"] ** age
-    counter.count(
-        Transitions.zeros(spec, len(rewards))._replace(
-            reward=rewards[:, :-1], score=rewards[:, -1], terminated=ended > 0
-        )
-    )
-    return counter.statistics._asdict()
+    return {"rollout": rollout, "points": []}

@@ -36,6 +36,11 @@ class Wishes:
         return actions[..., None] == np.arange(self.actions)
 
 
+def forgiven(values: Any, indifference: float) -> Any:
+    best = values.max(axis=2, keepdims=True)
+    return np.where(best - values <= indifference, best, values)
+
+
 def _worst_unhappiness_suggested(wishes: Wishes) -> Any:
     return np.where(wishes.flags(wishes.suggestions).any(axis=1), -wishes.losses.max(axis=1), -np.inf)
 

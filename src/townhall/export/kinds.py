@@ -12,11 +12,12 @@ from ..core.policy import Policy
 from ..errors import InputError
 from ..learners.actor_critic.policy import ActorPolicy
 from ..learners.model_based.policy import PlanPolicy
+from ..learners.neural.arbitrated_policy import ArbitratedPolicy
 from ..learners.neural.policy import NetworkPolicy
 from ..learners.tabular.policy import TabularPolicy
 from .actors import actor_choice
 from .feeds import Choice, Feeds
-from .networks import network_choice
+from .networks import arbitrated_choice, network_choice
 from .plans import plan_choice
 from .tables import table_choice
 
@@ -117,6 +118,7 @@ def _turn(policy: Mixture, step: Any) -> Any:
 
 _GRAPHS: dict[type, Callable[[Any, Feeds], Choice]] = {
     ActorPolicy: actor_choice,
+    ArbitratedPolicy: arbitrated_choice,
     Baseline: _baseline_choice,
     Constant: lambda policy, feeds: Choice(_constant_action(policy, feeds), feeds.always),
     Mixture: _mixed_choice,

@@ -10,7 +10,7 @@ from ..learners.tabular.policy import TabularPolicy
 from ..learners.tabular.unfamiliar import BEST_HAPPINESS, MAXIMIN
 from ..learners.tabular.w_learning import COLLECTIVE, SWITCH
 from .addressing import cells_of, keys_of, look_up, or_nearest
-from .arbiters import Wishes, scores_by
+from .arbiters import Wishes, forgiven, scores_by
 from .feeds import Choice, Feeds
 
 
@@ -78,6 +78,8 @@ def table_choice(policy: TabularPolicy, feeds: Feeds) -> Choice:
     rows = tables.rows(or_nearest(feeds, tables.met(own)[:, :-1].any(axis=1), policy.neighbours))
     legal, values = tables.legal(rows), tables.values(rows)
     open_to = legal[:, None] & (values > -np.inf)  # a goal may have actions of its own
+    if indifference := tables.stored["indifference"]:
+        values = forgiven(np.where(open_to, values, -np.inf), indifference)
     informed = open_to & tables.met(rows)[:, :-1, None]
     speaks = np.where(informed.any(axis=2).any(axis=1, keepdims=True), informed.any(axis=2), open_to.any(axis=2))
     if method.family == ARBITRATED and tables.flags.method in (MAXIMIN, BEST_HAPPINESS):  # as `silence_strangers`

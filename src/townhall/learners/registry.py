@@ -14,7 +14,7 @@ from ..core.settings import Settings
 from ..core.spec import Spec
 from ..errors import InputError, WrongType, unknown
 
-ACTOR_CRITIC = "actor-critic"
+ACTOR_CRITIC, ARBITRATED_NETWORKS = "actor-critic", "arbitrated-networks"
 # Each is imported when first used. A built-in learner's policies have its name as their kind.
 LEARNERS = {
     ACTOR_CRITIC: "townhall.learners.actor_critic.learner:ActorCritic",
@@ -77,6 +77,8 @@ def policy_from(spec: Spec, contents: Mapping[str, Any], functions: Mapping[str,
         return Baseline(spec, parameters, *members)
     if kind in LEARNERS:
         learner_class(kind)
+    if kind == ARBITRATED_NETWORKS:
+        pkgutil.resolve_name("townhall.learners.neural.arbitrated_policy")
     if kind not in Policy.kinds:
         raise InputError(
             f"This policy is a {kind}, a class of yours. Import the module that defines it, and load again."

@@ -27,6 +27,15 @@ def find_best(values: Array, best: Array) -> None:
 
 
 @compiled
+def forgive(values: Array, best: Array, indifference: float) -> None:
+    """Let each goal value as its best any action under which it loses no more than `indifference`."""
+    for action in range(len(values)):
+        for goal in range(len(best)):
+            if best[goal] - values[action, goal] <= indifference:
+                values[action, goal] = best[goal]
+
+
+@compiled
 def suggest(values: Array, best: Array, suggestions: Array, stream: Array) -> None:
     """Draw one best action for each goal."""
     for goal in range(len(best)):  # with no branch, so that goals go side by side in vector lanes

@@ -118,6 +118,16 @@ class EpsilonGreedy(Explorer):
 
 
 @dataclass(frozen=True)
+class TakingTurns(EpsilonGreedy):
+    """ε-greedy around one goal's own best action after another, whatever the method. With ε = 1 it is a random walk.
+
+    What the goals learn then depends on neither the method nor the strengths. A method that learns who leads explores
+    this way until `w_after`. From there on the leader steers, and if the goals see only parts of the state, which
+    steering would bias, Q stays as it is.
+    """
+
+
+@dataclass(frozen=True)
 class Softmax(Explorer):
     """Each legal action with a chance proportional to exp(score / temperature), which can fall as ε does."""
 

@@ -17,13 +17,25 @@ class Polynomial:
         number("power", self.power, 0, 1, above=True)
 
 
-StepSize = float | str | Polynomial
+@dataclass(frozen=True)
+class Harmonic:
+    """A step size of h / (h + visits − 1), for h = `scale` (George and Powell, 2006). 1 is the sample average."""
+
+    scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        number("scale", self.scale, 1)
+
+
+StepSize = float | str | Polynomial | Harmonic
 
 
 def step_size_terms(step_size: StepSize) -> tuple[float, float]:
     """The scale and the power of a constant, a `Polynomial` or "sample-average"."""
     if isinstance(step_size, Polynomial):
         return 1.0, float(step_size.power)
+    if isinstance(step_size, Harmonic):
+        return float(step_size.scale), 1.0
     if step_size == "sample-average":
         return 1.0, 1.0
     if isinstance(step_size, str):
@@ -38,4 +50,4 @@ def step_size_at(scale: float, power: float, visits: float) -> float:
         return scale
     if power == 0.5:
         return scale / math.sqrt(visits)
-    return scale / visits if power == 1 else scale * visits**-power
+    return scale / (visits + (scale - 1)) if power == 1 else scale * visits**-power

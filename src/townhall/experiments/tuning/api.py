@@ -54,6 +54,11 @@ class Tuning(Run):
         return self.search.strengths
 
     @property
+    def options(self) -> dict[str, Any]:
+        """All that was found, as in `train(world, method, **tuned.options)`."""
+        return self.search.options
+
+    @property
     def result(self) -> MethodResult | None:
         return self.comparison.results.get(tuned_name(self.method))
 
@@ -72,7 +77,8 @@ class Tuning(Run):
     def to_dict(self) -> dict[str, Any]:
         trials = [
             {"strengths": strengths, "value": value}
-            for strengths, value in zip(self.search.tried, self.search.values, strict=True)
+            | {name: each[at] for name, each in self.search.tried_acting.items()}
+            for at, (strengths, value) in enumerate(zip(self.search.tried, self.search.values, strict=True))
         ]
         return {"method": self.method} | self.search.to_dict() | self.comparison.to_dict() | {"history": trials}
 
@@ -100,6 +106,7 @@ def tune(
       by name, where higher is better. By default, the score if there is one.
     - `trials`: how many sets of strengths to try. `seeds`: how many runs score the winner.
     - `strengths`: what the winner has to beat; equal by default.
+    - `random_rate` and `indifference` are searched too, unless you give them. `lottery=False` keeps both at 0.
 
     See `train` for `world`, and `Settings` for the other options.
     """

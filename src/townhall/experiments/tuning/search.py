@@ -11,15 +11,18 @@ import numpy as np
 from ...core.settings import Settings
 from ...errors import InputError, WrongType, whole
 from ...learners.tabular.methods import WEIGHTED, method_of
+from ...rules.explorers import TakingTurns
 from ...rules.streams import new_stream
 from ..jobs import Job, RunResult
 from ..measure import Measure
 from ..results import Comparison
+from ..rollouts import runs_in_batches
 from ..scheduling import GPU_BATCH_BYTES, Progress
+from ..sharing import plain_job, shares_values
 from ..study import Study
 from ..tuning_results import WORST, Found, tuned_name
 from .objectives import Aim, Objective
-from .trials import EVERYTHING, W_ONLY, Candidates, relearned_by, try_candidates, with_strengths
+from .trials import EVERYTHING, W_ONLY, Candidates, relearned_by, try_candidates, with_point
 
 FEWEST_TRIALS, MOST_TRIALS = 16, 1_000_000
 SEVERAL = 3  # methods, as `Scheduler.loop` is told: a loop that is compiled for one search alone seldom pays
@@ -28,9 +31,13 @@ _SEARCH = 2**40  # names the search's streams; no run has such a number
 _SPREAD = 1.5  # of the first generation, in natural logarithms
 _WIDE = 14.0  # of the survey: strengths up to a million times higher or lower
 _FINALISTS = 4
-_TRIALS_PER_GOAL, _MOST_USUAL_IF_COMPILED, _MOST_USUAL = 32, 192, 48  # the defaults, which keep a search to seconds
+_TRIALS_PER_GOAL, _MOST_GOALS_COUNTED, _MOST_USUAL = 32, 6, 48  # the defaults, which keep a search to seconds
 _MOST_ROUNDS = 64  # beyond which rounds grow wider, and can fill a GPU
 _W_SHARE, _SCORING_SHARE = 16, 4  # with Q kept, a trial learns W and is scored for one in so many of the usual steps
+_KEPT_RUNS = 4  # in a compiled world, whose values serve the trials
+# A point's last coordinates give the options that are searched beside the strengths. Each is 0 from 0 down, so that the
+# search can drop it. One unit is this random rate, and its square this share of the goals' stakes as indifference.
+_ACTING, _ACTING_UNIT = ("random_rate", "indifference"), 0.1
 _TIE_BREAK = 1e-6
 _BATCH_BYTES, _BATCH_STEPS = 16e6, 1e6
 
@@ -70,6 +77,7 @@ class Search:
         self.seed = int(new_stream(study.settings.seed or 0, _SEARCH)[0] >> 33)
         self.eval_steps = study.eval_steps or study.usual_eval_steps
         self.scheduler = replace(study.scheduler, progress=None)
+        self._learned: dict[Any, list[Any]] = {}
 
     def compare(
         self, jobs: Mapping[str, Job], names: Sequence[str], hand_written: bool = False
@@ -89,8 +97,8 @@ class Search:
         for name, job in jobs.items():
             every[name] = replace(job, keep_policy=False)
             if name in found:
-                tuned = with_strengths(job.problem, [*found[name].strengths.values()])
-                every[tuned_name(name)] = replace(job, problem=tuned)
+                acting = {option: value for option, value in found[name].acting.items() if value}
+                every[tuned_name(name)] = with_point(job, [*found[name].strengths.values()], acting)
         learned, others = replace(study, scheduler=replace(study.scheduler, progress=stage(len(names)))).run(every)
         comparison = study.comparison(learned, others, hand_written)
         if measure := comparison.measure:
@@ -102,23 +110,48 @@ class Search:
         from cmaes import CMA
 
         given = np.log([goal.strength for goal in self.problem.goals])
-        usual = min(_TRIALS_PER_GOAL * len(given), _MOST_USUAL_IF_COMPILED if self.compiled else _MOST_USUAL)
+        usual = _TRIALS_PER_GOAL * (min(len(given), _MOST_GOALS_COUNTED) + len(_searched(settings)))
+        usual = usual if self.compiled else min(usual, _MOST_USUAL)
         trials = self.trials or (usual // 2 if settings.bootstrap == "shared" else usual)
-        size = max(int(np.clip(math.isqrt(trials), 4, 4 + len(given))), trials // _MOST_ROUNDS)
         record = _Trials(self, settings, trials, progress)
-        start = self._starting_point(record, given, max(min(len(given), trials // 4), 2))
+        goals, given = len(given), np.r_[given, np.zeros(len(record.searched))]
+        size = max(int(np.clip(math.isqrt(trials), 4, 4 + len(given))), trials // _MOST_ROUNDS)
+        start = self._starting_point(record, given, max(min(goals, trials // 4), 2))
+        start[goals:] = 1  # from 0, half of the first trials would say nothing about them
         strategy = CMA(start, _SPREAD, seed=self.seed, population_size=size)
-        while (left := trials - len(record.tried) - _FINALISTS) > 0:
+        while (left := trials - len(record.tried) - _FINALISTS - bool(record.searched)) > 0:
             points = np.array([strategy.ask() for _ in range(min(size, left))])
             merits = record.judge(points)
             if len(points) == size:
                 strategy.tell(list(zip(points, -merits, strict=True)))
-        # The top of many noisy trials flatters, so the best meet again. A tie goes to the strengths that were given.
-        finalists = np.array([given, strategy.mean, *record.leaders(_FINALISTS - 2)])
-        winner = _strengths(finalists[record.judge(finalists, final=True).argmax()])
-        strengths = dict(zip(self.problem.names, winner.tolist(), strict=True))
-        tried, values = np.array(record.tried), np.array(record.values)
-        return Found(strengths, self.objective.name, relearned_by(settings), self.seed, tried, values)
+        # The top of many noisy trials flatters, so the best meet again. A tie goes to the earlier, and plainer, one.
+        plain = [np.r_[strategy.mean[:goals], given[goals:]]] * bool(record.searched)
+        finalists = np.array([given, *plain, strategy.mean, *record.leaders(_FINALISTS - 2)])
+        winner = len(record.tried) + int(record.judge(finalists, final=True).argmax())
+        tried, tried_acting = np.array(record.tried), {name: np.array(each) for name, each in record.acting.items()}
+        return Found(
+            dict(zip(self.problem.names, tried[winner].tolist(), strict=True)),
+            self.objective.name,
+            relearned_by(settings),
+            self.seed,
+            tried,
+            np.array(record.values),
+            {name: float(each[winner]) for name, each in tried_acting.items()},
+            tried_acting,
+        )
+
+    def learned(self, settings: Settings) -> list[Any]:
+        """Policies whose values serve every trial. The rules that share values share these."""
+        runs = (
+            _KEPT_RUNS * (1 + isinstance(settings.explorer, TakingTurns))
+            if runs_in_batches(self.problem, settings)
+            else 1
+        )
+        job = Job(self.problem, settings, tuple(range(runs)), keep_policy=True)
+        job = plain_job(job) if shares_values(settings) else job
+        if job.settings.method not in self._learned:
+            self._learned[job.settings.method] = [result.policy for result in self.scheduler.run_jobs([job])[0]]
+        return self._learned[job.settings.method]
 
     @cached_property
     def measure(self) -> Measure | None:
@@ -132,13 +165,15 @@ class Search:
 
     def _starting_point(self, record: "_Trials", given: np.ndarray, count: int) -> np.ndarray:
         """The given strengths or, if they do better, ones that undo the goals' units, which may be far apart."""
-        survey = given + np.random.default_rng(self.seed).uniform(-_WIDE, _WIDE, (count, len(given)))
+        goals = len(self.problem.goals)
+        survey = np.tile(given, (count, 1))
+        survey[:, :goals] += np.random.default_rng(self.seed).uniform(-_WIDE, _WIDE, (count, goals))
         survey[np.arange(count), np.arange(count)] += 3 * _WIDE  # each goal has its way in turn
         record.judge(survey)
-        spans = np.ptp(record.returns, axis=0)
-        moved, levelled = spans > 0, given.copy()
-        if moved.any():
-            levelled[moved] = given[moved].mean() + np.log(spans[moved]).mean() - np.log(spans[moved])
+        record.spans = np.ptp(record.returns, axis=0)
+        moved, levelled = np.flatnonzero(record.spans > 0), given.copy()
+        if len(moved):
+            levelled[moved] = given[moved].mean() + np.log(record.spans[moved]).mean() - np.log(record.spans[moved])
         pair = np.array([levelled, given])
         return pair[record.judge(pair).argmax()]
 
@@ -148,24 +183,35 @@ class _Trials:
 
     def __init__(self, search: Search, settings: Settings, trials: int, progress: Progress | None) -> None:
         self.search, self.trials, self.progress = search, trials, progress
+        self.eval_steps = settings.eval_steps or search.eval_steps
         self.settings = settings = replace(settings, seed=search.seed, eval_steps=0, curves=False)
+        self.searched = _searched(settings)
         self.tried: list[np.ndarray] = []
+        self.acting: dict[str, list[float]] = {name: [] for name in self.searched}
         self.values: list[float] = []
+        self.spans = np.zeros(len(search.problem.goals))  # how far each goal's return can vary
         self._leaders: list[tuple[float, np.ndarray]] = []  # of each round
-        self._kept: list[Any] = [None]
-        if relearned_by(settings) != EVERYTHING:
-            runs = tuple(range(4 if search.compiled else 1))
-            job = Job(search.problem, settings, runs, keep_policy=True)
-            self._kept = [result.policy for result in search.scheduler.run_jobs([job])[0]]
+        self._kept = [None] if relearned_by(settings) == EVERYTHING else search.learned(settings)
 
     def judge(self, points: np.ndarray, final: bool = False) -> np.ndarray:
         """Each point's merit, on streams that no other round has.
 
-        The final learns anew, as the user will: what a goal with a partial view learns depends on what the agent does.
+        The final learns anew, as the user will, unless the values depend on no strengths: what a goal with a partial
+        view learns depends on who steers.
         """
-        search, candidates, objective = self.search, _strengths(points), self.search.objective
-        kept = [None] * (4 if search.compiled else 2) if final else self._kept
-        batches = [batch for run, each in enumerate(kept) for batch in self._batches(candidates, each, run, len(kept))]
+        search, objective = self.search, self.search.objective
+        candidates = _strengths(points[:, : len(self.spans)])
+        acting = self._acting(points[:, len(self.spans) :], candidates)
+        anew = final and not (shares_values(self.settings) or self.settings.learner == "neural")
+        kept = [None] * (max(len(self._kept), _KEPT_RUNS) if search.compiled else 2) if anew else self._kept
+        eval_steps = (
+            self.eval_steps if final or not kept[0] else max(self.eval_steps // max(len(kept), _SCORING_SHARE), 1)
+        )
+        batches = [
+            batch
+            for run, each in enumerate(kept)
+            for batch in self._batches(candidates, acting, each, run, len(kept), eval_steps)
+        ]
         figures = np.concatenate(search.scheduler.map(try_candidates, batches)).reshape(len(kept), len(points), -1)
         values = objective.value(figures[..., :-1], figures[..., -1], search.measure).mean(axis=0)
         self.returns = figures[..., :-2].mean(axis=0)
@@ -174,6 +220,8 @@ class _Trials:
             merits -= _TIE_BREAK * search.measure.unhappiness(self.returns).sum(axis=1)
         self.tried.extend(candidates)
         self.values.extend(values)
+        for name, by_trial in acting.items():
+            self.acting[name].extend(by_trial)
         self._leaders.append((merits.max(), points[merits.argmax()]))
         if self.progress:
             self.progress(len(self.tried) / self.trials)
@@ -182,25 +230,54 @@ class _Trials:
     def leaders(self, count: int) -> list[np.ndarray]:
         return [point for _, point in sorted(self._leaders, key=lambda leader: -leader[0])[:count]]
 
-    def _batches(self, candidates: np.ndarray, kept: Any, run: int, runs: int) -> list[Candidates]:
+    def _acting(self, coordinates: np.ndarray, strengths: np.ndarray) -> dict[str, np.ndarray]:
+        shares = dict(zip(self.searched, (_ACTING_UNIT * coordinates.T).clip(0, 1).round(2), strict=True))
+        if "indifference" in shares:
+            shares["indifference"] = _rounded(shares["indifference"] ** 2 * (strengths * self.spans).max(axis=1))
+        return shares
+
+    def _batches(
+        self, candidates: np.ndarray, acting: Mapping[str, np.ndarray], kept: Any, run: int, runs: int, eval_steps: int
+    ) -> list[Candidates]:
         search, settings, learning = self.search, self.settings, self.settings.steps or 0
-        eval_steps = max(search.eval_steps // _SCORING_SHARE, 1) if kept else search.eval_steps
-        steps = max(learning // _W_SHARE, 1) * (relearned_by(settings) == W_ONLY) if kept else learning
+        steps = (
+            max(learning // (_W_SHARE * max(runs // _KEPT_RUNS, 1)), 1) * (relearned_by(settings) == W_ONLY)
+            if kept
+            else learning
+        )
         size = 1
-        if search.compiled:
+        if runs_in_batches(search.problem, settings):
             tables = sum(table.nbytes for table in kept.batch.learners) if kept else _BATCH_BYTES / 4
             size = max(int(min(_BATCH_BYTES / tables, max(_BATCH_STEPS / (steps + eval_steps), 2))), 1)
             size = max(int(GPU_BATCH_BYTES / 4 / tables), 1) if search.scheduler.device == "cuda" else size
         seed = int(new_stream(search.seed, len(self._leaders), run)[0] >> 1)
-        loop = search.scheduler.loop(search.problem, steps + eval_steps, runs * len(candidates), SEVERAL)
+        loop = search.scheduler.loop(
+            search.problem, steps + eval_steps, runs * (self.trials if kept else len(candidates)), SEVERAL
+        )
         settings = replace(settings, seed=seed, eval_steps=eval_steps)
         return [
-            Candidates(search.problem, settings, candidates[start : start + size], kept, steps, loop)
-            for start in range(0, len(candidates), size)
+            Candidates(
+                search.problem,
+                settings,
+                candidates[part],
+                kept,
+                steps,
+                loop,
+                {n: each[part] for n, each in acting.items()},
+            )
+            for part in (slice(start, start + size) for start in range(0, len(candidates), size))
         ]
 
 
+def _searched(settings: Settings) -> list[str]:
+    return [name for name in _ACTING if getattr(settings, name) is None and settings.lottery is not False]
+
+
 def _strengths(points: np.ndarray) -> np.ndarray:
-    """Only ratios matter, so the highest is 1. Three digits make what is printed the very thing that was tried."""
-    strengths = np.exp((points - points.max(axis=-1, keepdims=True)).clip(-100))
-    return np.array([float(f"{each:.3g}") for each in strengths.flat]).reshape(points.shape)
+    """Only ratios matter, so the highest is 1."""
+    return _rounded(np.exp((points - points.max(axis=-1, keepdims=True)).clip(-100)))
+
+
+def _rounded(numbers: np.ndarray) -> np.ndarray:
+    """Three digits make what is printed the very thing that was tried."""
+    return np.array([float(f"{each:.3g}") for each in numbers.flat]).reshape(numbers.shape)

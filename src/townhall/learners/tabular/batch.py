@@ -14,7 +14,7 @@ from ...core.spec import Spec
 from ...errors import InputError
 from ...io.archives import fill
 from ...jit.arrays import aligned_zeros
-from ...rules.explorers import epsilon_greedy, softmax
+from ...rules.explorers import TakingTurns, epsilon_greedy, softmax
 from ...rules.step_sizes import step_size_terms
 from ...rules.streams import LEARNER_STREAM, POLICY_STREAM, run_streams
 from ..hashing import hash_tables, slots_for
@@ -76,6 +76,16 @@ class Batch:
     def keeps_masks(self) -> bool:
         return self.spec.masked and not self.spec.tiled_in(self.spec.layout.whole)
 
+    @property
+    def ties_noise(self) -> bool:
+        """A tile's noise says little of that in a mean over tiles."""
+        return bool(self.settings.noise_ties) and self.spec.tilings == 1
+
+    @property
+    def life(self) -> int:
+        """The steps of learning in one layout; 0 for a single one."""
+        return self.spec.life if self.settings.fresh_layouts else 0
+
     def streams(self, purpose: int, *more: int) -> Array:
         return run_streams(self.seed, self.runs, purpose, *more)
 
@@ -94,7 +104,9 @@ class Batch:
             explorer=BUILT_IN_EXPLORERS.index(explore) if explore in BUILT_IN_EXPLORERS else 0,
             scores=int(explore is not epsilon_greedy),
             shared=int(self.settings.bootstrap == "shared"),
-            counts=int(step_size_terms(self.settings.step_size)[1] != 0),
+            counts=2 if self.ties_noise else int(step_size_terms(self.settings.step_size)[1] != 0),
+            turns=int(self.exploring and isinstance(self.settings.explorer, TakingTurns)),
+            q_rests=int(method.family == LED and self.spec.narrow_views),
             plain=int(not special and heads["learns"][0, :-1].all() and heads["dense"][0, : len(goals) + whole].all()),
             together=int(self.together),
             strengths=int((heads["strength"][:, :-1] != 1).any()),
@@ -193,6 +205,8 @@ class Batch:
         self.sample = Sample.of(self.spec, state.get("sample"))
         fill(self.learners.run, stored.pop("run"))
         fill(self.learners.heads, stored.pop("heads"))
+        if stored["visits"].size != stored["q"].size * self.flags().counts:
+            raise ValueError("it learned with another step_size or noise_ties")
         self.learners = self.learners._replace(**{name: array.copy() for name, array in stored.items()})
 
     def blank_row(self, goal: Goal) -> Array:

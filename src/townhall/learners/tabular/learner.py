@@ -14,6 +14,7 @@ from ...core.transitions import NO_MASK, Transitions
 from ...envs.faults import FULL
 from ...jit.binding import bind
 from .batch import Batch
+from .finishing import acting_by, with_noise_tied
 from .goal_changes import with_goals
 from .policy import TabularPolicy, not_legal
 from .transition_step import FINISHED, Workspace, step_rules
@@ -47,7 +48,7 @@ class TabularLearner(Learner):
             step = self._bind_update()(transitions, step)
 
     def policy(self) -> Policy:
-        return TabularPolicy(self.batch.copy())
+        return TabularPolicy(acting_by(with_noise_tied(self.batch), self.settings).copy())
 
     def best_response(self, weights: np.ndarray) -> Policy:
         """The action with the highest weighted sum of the goals' values."""

@@ -54,17 +54,28 @@ class Method:
         if own_actions and bootstrap == "shared":
             raise InputError("bootstrap='shared' needs every goal to value every action; use bootstrap='own'.")
 
-    def check_views(self, spec: Spec) -> None:
+    def too_wide(self, spec: Spec) -> str | None:
+        """Who sees more than tiles can learn, if anyone does."""
         views = {f"Goal {name!r}": view for name, view in zip(spec.names, spec.layout.views, strict=True)}
         if self.sole or self.whole_w:
             views = ({} if self.sole else views) | {f"{self.name}, which sees the whole state,": spec.layout.whole}
-        for who, view in views.items():
-            if spec.tiled_in(view) > MOST_TILED_FEATURES:
-                raise InputError(
-                    f"{who} has {spec.tiled_in(view)} continuous dimensions, and tile coding can learn at most "
-                    f"{MOST_TILED_FEATURES}. Give each goal a view of the few that matter to it, as in "
-                    "Goal(name, view=[0, 3]), or bring a trained model with Goal(name, values=...)."
-                )
+        counts = {who: spec.tiled_in(view) for who, view in views.items()}
+        return next(
+            (
+                f"{who} has {count} continuous dimensions"
+                for who, count in counts.items()
+                if count > MOST_TILED_FEATURES
+            ),
+            None,
+        )
+
+    def check_views(self, spec: Spec) -> None:
+        if fault := self.too_wide(spec):
+            raise InputError(
+                f"{fault}, and tile coding can learn at most {MOST_TILED_FEATURES}. Give each goal a view of the few "
+                "that matter to it, as in Goal(name, view=[0, 3]), give learner='neural', or bring a trained model "
+                "with Goal(name, values=...)."
+            )
 
 
 METHODS = {

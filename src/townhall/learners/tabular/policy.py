@@ -85,6 +85,7 @@ class TabularPolicy(Policy, kind="tabular"):
             "weights": learners.weights[0],
             "random_rate": self.random_rate,
             "neighbours": self.neighbours,
+            "indifference": learners.run["indifference"][0, 0],
         }
         return {"kind": self.kind, "parameters": parameters}
 
@@ -100,6 +101,7 @@ class TabularPolicy(Policy, kind="tabular"):
             parameters["weights"],
         )
         learners.run["used"], learners.run["keys"] = (len(values), parameters["states"]), len(entries)
+        learners.run["indifference"] = parameters.get("indifference", 0.0)
         learners.run["random_rate"], batch.learning = parameters["random_rate"], False
         batch.learners = learners._replace(lookup=hash_table(entries)[None])
         batch.grow(by=1)

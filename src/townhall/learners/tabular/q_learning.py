@@ -57,7 +57,10 @@ def read_values(flags: Flags, learner: LearnerState, scratch: Scratch) -> None:
 
 @compiled
 def update_q(flags: Flags, learner: LearnerState, scratch: Scratch, action: int) -> None:
-    """Move each head's value of the last action toward its target, which this turns into the error."""
+    """Move each head's value of the last action toward its target, which this turns into the error.
+
+    A value that moves by α × error has the variance (1 − α)² × its earlier one + α² × error².
+    """
     actions, heads = len(scratch.scores), len(scratch.best)
     scale, power = learner.run[0].step_scale, learner.run[0].step_power
     for head in range(heads):
@@ -73,8 +76,14 @@ def update_q(flags: Flags, learner: LearnerState, scratch: Scratch, action: int)
                 cell = cell_of(flags, scratch.previous, actions, head, tiling, action)
                 size = scale
                 if flags.counts:
-                    learner.visits[cell] += 1
-                    size = step_size_at(scale, power, learner.visits[cell])
+                    place = cell * np.uint64(flags.counts)
+                    visits = learner.visits[place] = learner.visits[place] + 1
+                    size = step_size_at(scale, power, visits)
+                    if flags.counts > 1 and visits > 1:  # the first error shows only how far off the start was
+                        place += np.uint64(1)
+                        learner.visits[place] = (1 - size) ** 2 * learner.visits[place] + (
+                            size * scratch.targets[head]
+                        ) ** 2
                 learner.q[cell] += size * scratch.targets[head]
 
 

@@ -29,7 +29,7 @@ class BatchRollout:
         self.worlds = WorldStates(
             world.constants,
             np.array(list(world.senses.values()), np.uint32),
-            world.max_steps or 2**62,
+            world.max_steps or batch.life or 2**62,
             np.zeros((len(batch.runs), world.state_size), np.int32),
             batch.streams(WORLD_STREAM),
             Statistics.zeros(np.r_[batch.spec.gammas, batch.spec.gamma], (len(batch.runs),)),

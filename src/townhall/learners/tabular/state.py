@@ -20,7 +20,8 @@ RUN = record_type(
     w_after="i8",  # the step at which W starts to learn
     w_cooling="f8",  # the steps that stochastic W takes to cool
     gamma="f8",  # of the hierarchical switch
-    random_rate="f8",  # the chance that a weighted sum gives way to a random action
+    random_rate="f8",  # the chance that a policy, or a weighted sum, gives way to a random action
+    indifference="f8",  # the loss that a policy counts as none
     step="i8",  # steps learned from
     action="i8",
     greedy="i8",
@@ -61,7 +62,9 @@ class Flags(NamedTuple):
     explorer: int  # its number among those that the loop was built with
     scores: int  # whether the explorer reads them
     shared: int  # whether heads bootstrap on the agent's next action
-    counts: int  # whether the step size needs visits
+    counts: int  # numbers kept beside each value: none, its visits, or those and its variance
+    turns: int  # whether the heads take turns to explore
+    q_rests: int  # whether Q then stays as it is while W learns
     plain: int  # whether every head has dense rows and values every action
     together: int  # whether all share one view as well; a state's values then lie [action, head], ready for SIMD
     strengths: int  # whether any differs from 1
@@ -76,7 +79,7 @@ class LearnerState(NamedTuple):
     stream: Array
     heads: Array  # a HEAD each, and a last one that addresses the whole state
     q: Array  # [row, action], flat
-    visits: Array  # likewise
+    visits: Array  # [row, action, count], flat
     w: Array  # [row, 2]: W and its visits
     lookup: Array  # a hash table from key to row
     masks: Array  # [whole state, action], flat: what has been legal there, for when no mask is given

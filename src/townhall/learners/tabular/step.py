@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 
 from ...jit.compiling import compiled
-from ...rules.arbiters import collective, suggest
-from ...rules.explorers import allowed
+from ...rules.arbiters import collective, forgive, suggest
+from ...rules.explorers import allowed, any_legal
 from ...rules.streams import uniform
-from ...rules.ties import pick_top
+from ...rules.ties import pick_equal, pick_top
 from .addressing import remember_mask
 from .methods import LED, WEIGHTED
 from .q_learning import copy_column, read_values, update_q
 from .state import Flags, LearnerState, Scratch
 from .unfamiliar import is_familiar, silence_strangers
-from .w_learning import elect, update_w
+from .w_learning import W_EPSILON, elect, update_w
 
 Rule = Callable[..., Any]
+TURN = 256  # steps for which one head steers while they take turns: enough to reach what it wants in a small world
 
 
 @compiled
@@ -55,6 +56,24 @@ def prefer(arbitrate: Rule, flags: Flags, learner: LearnerState, scratch: Scratc
 
 
 @compiled
+def turns_are_over(flags: Flags, learner: LearnerState) -> bool:
+    return flags.turns != 0 and flags.family == LED and learner.run[0].step >= learner.run[0].w_after
+
+
+@compiled
+def take_turn(flags: Flags, learner: LearnerState, scratch: Scratch) -> tuple[int, int]:
+    """A best action of the head whose turn it is, or of the next that has a legal one, and that head."""
+    heads = len(scratch.best)
+    head = np.int64(np.uint64(learner.run[0].step) // np.uint64(TURN) % np.uint64(heads))
+    if flags.family != LED:
+        return pick_equal(scratch.values[:, head], scratch.best[head], learner.stream), head  # type: ignore[return-value]
+    suggest(scratch.values, scratch.best, scratch.suggestions, learner.stream)
+    for _ in range(heads):
+        head = head if scratch.best[head] > -math.inf else (head + 1) % heads
+    return np.int64(scratch.suggestions[head]), head  # type: ignore[return-value]
+
+
+@compiled
 def score_for_explorer(learner: LearnerState, scratch: Scratch, greedy: int, leader: int) -> None:
     """Methods that rule actions out would leave softmax nothing to try, so it goes by the winner's own values."""
     for head in range(len(scratch.best)):
@@ -70,17 +89,26 @@ def score_for_explorer(learner: LearnerState, scratch: Scratch, greedy: int, lea
 def choose(arbitrate: Rule, explore: Rule, flags: Flags, learner: LearnerState, scratch: Scratch) -> int:
     """The action to take, given the values in `scratch`; -1 if a user's rule picks one that is not allowed."""
     run = learner.run[0]
+    if not flags.exploring and run.indifference > 0:
+        forgive(scratch.values, scratch.best, run.indifference)
     if not (flags.learning or flags.exploring or is_familiar(flags, learner, scratch)):
         learner.heads[len(scratch.best)].obeyed += 1
         if not flags.plain:
             silence_strangers(flags, learner, scratch)
-    greedy, leader = prefer(arbitrate, flags, learner, scratch)
+    if flags.turns and not turns_are_over(flags, learner):
+        greedy, leader = take_turn(flags, learner, scratch)
+    else:
+        greedy, leader = prefer(arbitrate, flags, learner, scratch)
     action = greedy
     if flags.exploring:
         if flags.scores and flags.suggestions:
             score_for_explorer(learner, scratch, greedy, leader)
         settings = run.explorer[0], run.explorer[1], run.explorer[2], run.explorer[3]
+        if turns_are_over(flags, learner):
+            settings = W_EPSILON, W_EPSILON, 0.0, 0.0
         action = explore(flags.explorer, greedy, scratch.scores, scratch.legal, run.step, settings, learner.stream)
+    elif flags.family != WEIGHTED and run.random_rate > 0 and uniform(learner.stream) < run.random_rate:
+        action, leader = any_legal(len(scratch.scores), scratch.legal, learner.stream), -1
     if not (0 <= action < len(scratch.scores) and allowed(scratch.legal, action)):
         return -1
     note_choice(flags, learner, scratch, action, greedy, leader)
@@ -132,7 +160,8 @@ def learn(arbitrate: Rule, flags: Flags, learner: LearnerState, scratch: Scratch
         scratch.targets[place] = reward + head.gamma * goes_on * ahead
         if flags.family == LED:
             scratch.losses[place] -= head.strength * scratch.targets[place]
-    update_q(flags, learner, scratch, run.action)
+    if not (flags.q_rests and turns_are_over(flags, learner)):
+        update_q(flags, learner, scratch, run.action)
     if flags.family == LED:
         update_w(flags, learner, scratch, terminated)
     run.step += 1

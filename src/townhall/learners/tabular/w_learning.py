@@ -19,6 +19,7 @@ from .state import Flags, LearnerState, Scratch
 
 STRICT, STOCHASTIC, COLLECTIVE, SWITCH = range(4)
 HOT, COLD = 1.0, 0.01  # stochastic W's temperatures, as shares of the highest W in the state
+W_EPSILON = 0.1  # once the goals have stopped taking turns: enough to get a leader away from where it is stuck
 
 
 @compiled

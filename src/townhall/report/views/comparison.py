@@ -12,6 +12,7 @@ from ...experiments.cells import figure, interval
 from ...experiments.findings_text import findings_notes, findings_table
 from ...experiments.measure import Measure
 from ...experiments.method_results import MethodResult
+from ...experiments.ranking_text import full_table, ranked
 from ...experiments.results import Comparison, Run
 from ...experiments.summary import tuning_tables
 from .. import charts, trade_offs
@@ -31,7 +32,7 @@ class ComparisonView(View[Comparison]):
     def __init__(self, result: Comparison) -> None:
         super().__init__(result)
         self.subject, self.goals, self.settings = result.world, result.goals, result.settings
-        self.ranked = sorted(result.results.values(), key=lambda each: each.worst.mean)
+        self.ranked = ranked(result)
         self.learned = [each for each in self.ranked if each.name not in summary.REFERENCES]
 
     @property
@@ -51,14 +52,17 @@ class ComparisonView(View[Comparison]):
         )
 
     def tables(self) -> list[TextTable]:
-        return self._tuning_tables() + self._figures()
+        return self._figures() + self._tuning_tables()
 
     def _figures(self) -> list[TextTable]:
-        return (
-            [TextTable(*table, goals_from=1) for table in summary.tables(self.result, self.ranked)]
-            if self.ranked
-            else []
-        )
+        if not self.ranked:
+            return []
+        key, header, rows = full_table(self.result)
+        return [TextTable(key, header, rows, goals_from=len(header) - len(self.goals))]
+
+    def _figures_section(self, tables: list[TextTable]) -> Section:
+        [table] = tables
+        return Section("The figures", table.caption, tables=[table._replace(caption="")])
 
     def _tuning_tables(self) -> list[TextTable]:
         return [TextTable(*table, goals_from=None if at else 1) for at, table in enumerate(tuning_tables(self.result))]
@@ -75,11 +79,10 @@ class ComparisonView(View[Comparison]):
         kinds[kind](ax, self.learned[0] if method is None else self.result[method])
 
     def sections(self) -> list[Section]:
-        over = summary.samples_of(self.result)
-        judged = [self._unhappiness(over), self._front(), self._curves()] if self.ranked and self.caring else []
-        note, tables = f"± is a 95% interval over {over}." * bool(self.ranked), self._figures()
-        figures = [Section("All the figures", note, tables=tables)] if tables else []
-        return [*self._tuning(), *filter(None, judged), *self._obeyed(), *self._player(), *figures]
+        over, judged = summary.samples_of(self.result), bool(self.ranked and self.caring)
+        first, later = ([self._unhappiness(over)], [self._front(), self._curves()]) if judged else ([], [])
+        figures = [self._figures_section(tables)] if (tables := self._figures()) else []
+        return [*first, *figures, *self._tuning(), *filter(None, later), *self._obeyed(), *self._player()]
 
     def _estimates(self) -> Estimate:
         """Unhappiness by method and goal."""
@@ -121,13 +124,12 @@ class ComparisonView(View[Comparison]):
 
     def _curve(self, each: MethodResult) -> tuple[np.ndarray, Estimate] | None:
         """The steps, and the unhappiness by step and goal."""
-        curves = [run.curve for run in each.runs if run.curve]
-        if not curves:
+        runs = [run for run in each.runs if run.curve_steps]
+        if not runs:
             return None
-        episodic, points = self.measure.episodic, min(map(len, curves))
-        returns = np.array([[score.mean(episodic)[:-1] for score in curve[:points]] for curve in curves])
-        unhappiness = self.measure.unhappiness(returns)
-        steps = np.cumsum([score.steps for score in curves[0][:points]])
+        episodic, points = self.measure.episodic, min(len(run.curve) for run in runs)
+        returns = np.array([[score.mean(episodic)[:-1] for score in run.curve[-points:]] for run in runs])
+        steps, unhappiness = np.array(runs[0].curve_steps[-points:]), self.measure.unhappiness(returns)
         return steps, Estimate.of(unhappiness)
 
     def _draw_curve(self, ax: Any, curve: tuple[np.ndarray, Estimate], span: Any) -> None:
@@ -136,7 +138,7 @@ class ComparisonView(View[Comparison]):
         )
         charts.scale_unhappiness(ax, "y", span)
         charts.count_steps(ax)
-        ax.set_xlim(0, max(self.settings["steps"], curve[0][-1]))
+        ax.set_xlim(0, curve[0][-1])
 
     def _draw_curves(self, ax: Any, each: MethodResult) -> None:
         if (curve := self._curve(each)) is None:
@@ -156,8 +158,7 @@ class ComparisonView(View[Comparison]):
         small = len(shown) > 2
         draws = [functools.partial(self._draw_curve, curve=curve, span=span) for curve in shown.values()]
         drawn = [*map(Chart, charts.svgs(draws, (2.3, 1.6) if small else (4.6, 2.8)), shown)]
-        note = "Each goal's unhappiness against steps of learning. Exploring counts too, so a curve can end high."
-        note += " The compromise explores until its last tenth." * ("compromise" in shown)
+        note = "Each goal's unhappiness under the policy of that moment, scored afresh, against steps of learning."
         if missing := [each.name for each in self.learned if each.name not in kept]:
             note += f" There is no curve for {', '.join(missing)}."
         return Section("Learning curves", note, drawn, keyed=True, small=small)
@@ -222,10 +223,13 @@ class RunView(ComparisonView):
         self.settings = {"method": self.method, **self.settings}
 
     def _figures(self) -> list[TextTable]:
-        if not self.run.findings:
-            return super()._figures()
-        expected = findings_table(self.run.findings, self.run.goals)
-        return [*super()._figures(), TextTable(*expected, goals_from=1)]
+        tables = [*summary.tables(self.result, self.ranked)] if self.ranked else []
+        tables += [findings_table(self.run.findings, self.run.goals)] if self.run.findings else []
+        return [TextTable(*table, goals_from=1) for table in tables]
+
+    def _figures_section(self, tables: list[TextTable]) -> Section:
+        note = f"± is a 95% interval over {summary.samples_of(self.result)}." * bool(self.ranked)
+        return Section("The figures", note, tables=tables)
 
     def finding(self) -> list[str]:
         found = self.run.findings
