@@ -17,7 +17,12 @@ from measuring import print_rows
 
 import townhall as th
 
-WORLDS = "minecart-v0", "mo-mountaincarcontinuous-v0", "CartPole-v1"
+CASES = [
+    ("minecart-v0", "compromise"),
+    ("mo-mountaincarcontinuous-v0", "compromise"),
+    ("CartPole-v1", "compromise"),
+    ("minecart-v0", "worst-unhappiness"),
+]
 STEPS, CALLS = 10_000, 2_000
 
 
@@ -41,8 +46,8 @@ def measure(path, seen):
     print(json.dumps([started, act, familiar, microseconds(lambda: session.run(None, feed))]))
 
 
-def row(world, folder):
-    run = th.train(world, steps=STEPS, eval_steps=2 * STEPS, lottery=False, seed=0)
+def row(world, method, folder):
+    run = th.train(world, method, learner="neural", steps=STEPS, eval_steps=2 * STEPS, lottery=False, seed=0)
     network = getattr(run.policy, "adviser", None) or run.policy  # so short a run may settle for a constant action
     network.save(path := Path(folder) / "policy")
     seen = json.dumps(network.inputs.origin.tolist())
@@ -50,7 +55,7 @@ def row(world, folder):
     unfamiliar = th.evaluate(
         network, world, eval_steps=2 * STEPS, best=run.comparison.measure.best, seed=1
     ).result.unfamiliar
-    return world, f"{started:.2f} s", *(f"{each:.0f} µs" for each in times), f"{unfamiliar:.2%}"
+    return f"{world}, `{method}`", f"{started:.2f} s", *(f"{each:.0f} µs" for each in times), f"{unfamiliar:.2%}"
 
 
 if __name__ == "__main__":
@@ -58,6 +63,6 @@ if __name__ == "__main__":
         measure(*sys.argv[1:])
     else:
         warnings.filterwarnings("ignore", ".*precision lowered")
-        header = "world", "start, load and act once", "`act`", "`familiar`", "ONNX Runtime", "unfamiliar steps"
+        header = "policy", "start, load and act once", "`act`", "`familiar`", "ONNX Runtime", "unfamiliar steps"
         with tempfile.TemporaryDirectory() as folder:
-            print_rows((row(world, folder) for world in WORLDS), header=header)
+            print_rows((row(*case, folder) for case in CASES), header=header)
