@@ -53,9 +53,9 @@ def test_work_under_way_goes_on(tmp_path):
     assert env.steps < 4000  # with scoring
     assert (run.returns > run.comparison.measure.random).any()
     folder = shutil.copytree(SAMPLES / "folder-format-1-table-under-way", tmp_path / "table")
-    resumed, unbroken = (
-        th.train(random_table(terminal=[5]), "w-learning", out=out, **options) for out in (folder, None)
-    )
+    then = {"explorer": th.EpsilonGreedy(1, final=0.1, over=2000), "step_size": th.Polynomial(), "noise_ties": False}
+    resumed = th.train(random_table(terminal=[5]), "w-learning", out=folder, **options)
+    unbroken = th.train(random_table(terminal=[5]), "w-learning", **then, **options)
     assert resumed.returns == pytest.approx(unbroken.returns, rel=1e-3)
 
 
