@@ -74,9 +74,16 @@ def record(env: Any, readers: Readers, turn: PolicyTurn) -> Recording:
 
 
 def record_in_lockstep(
-    copies: Lockstep, readers: Readers, turns: Sequence[PolicyTurn], wanted: Callable[[PolicyTurn], bool]
+    copies: Lockstep,
+    readers: Readers,
+    turns: Sequence[PolicyTurn],
+    wanted: Callable[[PolicyTurn], bool],
+    stream: tuple[int, ...],
 ) -> Iterator[tuple[PolicyTurn, Recording]]:
-    """The turns that are `wanted`, in order. A copy that is free at the start of an episode takes the next one."""
+    """The turns that are `wanted`, in order. A copy that is free at the start of an episode takes the next one.
+
+    Copies are seeded together, so the world's seeds come from `stream`, and not from each turn's.
+    """
     playing: dict[int, _Recorder] = {}  # by copy
     recorders: dict[int, _Recorder] = {}  # by turn
     begun = 0
@@ -86,7 +93,7 @@ def record_in_lockstep(
         begun = max(begun, number)
         while number not in recorders or not recorders[number].over:
             if not playing:  # which also frees any copy whose episode was given up
-                copies.reset(world_seed(turns[begun].stream))
+                copies.reset(world_seed((*stream, begun)))
             for free in sorted(copies.starting - playing.keys())[: len(turns) - begun]:
                 playing[free] = recorders[begun] = _Recorder(readers, turns[begun])
                 begun += 1

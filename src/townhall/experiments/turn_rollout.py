@@ -77,7 +77,7 @@ class TurnRollout(GymnasiumRollout):
         if not turns:
             return None
         if (copies := self.world.lockstep) and not hasattr(self._spec.baseline, "reset"):  # or it remembers one episode
-            return record_in_lockstep(copies, self.readers, turns, self.actor.take_up)
+            return record_in_lockstep(copies, self.readers, turns, self.actor.take_up, (*self.stream, self.steps))
         return self.workers.recordings(self.world, self.readers, turns, self.actor.take_up)
 
     def _begin_next(self, turns: Iterator[tuple[PolicyTurn, Recording | None]]) -> None:
