@@ -255,3 +255,18 @@ def test_pairing_takes_out_shared_luck_and_does_no_harm_without_any():
 
     assert errors(True) == pytest.approx([0.1 / 20**0.5] * 2, rel=0.15)
     assert errors(False) == pytest.approx([1 / 20**0.5] * 2, rel=0.15)
+
+
+@pytest.mark.parametrize(("extra", "drawn"), [(0.01, False), (0.3, True)])
+def test_a_lottery_draws_the_baseline_only_where_nothing_learned_is_as_good(extra, drawn):
+    def pay(env, action):
+        right, env.state = action == env.state, int(env.np_random.integers(2))
+        return env.state, [0, 1] if action == 2 else [1 + extra * (2 * right - 1), 0], False, True, {}
+
+    world = Scripted(pay, spaces.Discrete(2), spaces.Discrete(3))
+    world.reset = lambda seed=None, options=None: (world.state, {})
+    world.state = world.age = 0
+    blind = [th.Goal(name, view=lambda seen: 0) for name in "ab"]
+    options = OPTIONS | {"goals": blind, "learner": "tabular", "lottery": True}
+    policy = th.train(world, baseline=lambda seen: seen, **options).policy
+    assert any(member.kind == "baseline" for member in policy.members) == drawn

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.baseline import Baseline
 from ..core.findings import Findings
 from ..core.learner import Focus, Learner
 from ..core.mixture import Mixture
@@ -119,7 +120,7 @@ def shares_of(
     """Of each place, in the result that `lottery` asks for."""
     within = measured.within_limits(hope)
     if lottery:
-        return measured.mix(hope, within).shares
+        return _lottery(archive, measured, hope, within).shares
     scale, returns, alone = measured.scale, measured.hoped(hope), np.eye(len(measured.numbers))
     single = alone[measured.ranking(hope)[0]]
     if lottery is False:
@@ -131,9 +132,21 @@ def shares_of(
         for place, episodes in enumerate(map(archive.episodes, measured.numbers)):
             drawing[place] &= not (len(episodes) and gives_episodes_away(episodes, bad))
     chosen = next((alone[place] for place in scale.ranking(returns) if drawing[place]), single)
-    if fit.any() and is_better(scale, (mix := measured.mix(hope, fit)).returns, chosen @ returns, AS_GOOD):
+    if fit.any() and is_better(
+        scale, (mix := _lottery(archive, measured, hope, fit)).returns, chosen @ returns, AS_GOOD
+    ):
         chosen = mix.shares
     return chosen if is_better(scale, chosen @ returns, single @ returns, WORTH_DRAWING) else single
+
+
+def _lottery(archive: Archive, measured: Measurements, hope: float, among: np.ndarray) -> Mix:
+    """Without the user's function, if that is as good, since no file can hold it."""
+    mix = measured.mix(hope, among)
+    learned = among & [not isinstance(archive.policy(number), Baseline) for number in measured.numbers]
+    if not (mix.shares[~learned].any() and learned.any()):
+        return mix
+    without = measured.mix(hope, learned)
+    return mix if is_better(measured.scale, mix.returns, without.returns, 2 * AS_GOOD) else without
 
 
 def measured_outcome(archive: Archive, measured: Measurements, lottery: bool | None, episodic: bool) -> Outcome:
