@@ -7,10 +7,10 @@ import numpy as np
 from ..learners.actor_critic.coding import Coding, coding_of
 from ..learners.actor_critic.policy import ActorPolicy
 from .addressing import cells_of
-from .feeds import Choice, Feeds
+from .feeds import BatchChoice, Feeds
 
 
-def actor_choice(policy: ActorPolicy, feeds: Feeds) -> Choice:
+def actor_choice(policy: ActorPolicy, feeds: Feeds) -> BatchChoice:
     spec, singles, tensor = policy.spec, policy.singles, feeds.graph.tensor
     cells = cells_of(feeds.observation, spec, feeds).reshape(1, -1)
     table = tensor(policy.parameters["preferences"][:, : spec.actions.count])
@@ -20,10 +20,10 @@ def actor_choice(policy: ActorPolicy, feeds: Feeds) -> Choice:
     else:
         action = feeds.pick_top(preferences)
     if not len(singles.features):
-        return Choice(action, feeds.always)
+        return BatchChoice(action, feeds.always)
     groups = singles.features[:, None] == np.unique(singles.features)  # [group, feature]
     met = tensor(singles.met)[_rows(singles.coding, cells)]
-    return Choice(action, (met[:, :, None] & groups).any(axis=1).all(axis=1))
+    return BatchChoice(action, (met[:, :, None] & groups).any(axis=1).all(axis=1))
 
 
 def _rows(coding: Coding, cells: Any) -> Any:

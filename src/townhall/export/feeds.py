@@ -13,7 +13,7 @@ _LARGEST_WHOLE = 2**24  # that single precision holds exactly
 _UNNOTICED = 1e-3  # of a number's usual spread, or of a cell: rounding by less changes few actions
 
 
-class Choice(NamedTuple):
+class BatchChoice(NamedTuple):
     """For each observation: the action's number, or the cells of a continuous one, and whether it is familiar.
 
     `delegated` says where a lottery has drawn the user's baseline.

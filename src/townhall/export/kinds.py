@@ -16,7 +16,7 @@ from ..learners.neural.arbitrated_policy import ArbitratedPolicy
 from ..learners.neural.policy import NetworkPolicy
 from ..learners.tabular.policy import TabularPolicy
 from .actors import actor_choice
-from .feeds import Choice, Feeds
+from .feeds import BatchChoice, Feeds
 from .networks import arbitrated_choice, network_choice
 from .plans import plan_choice
 from .tables import table_choice
@@ -24,7 +24,7 @@ from .tables import table_choice
 _GROWING_TURNS = 2**13  # over 16 million steps, after which a file's turns grow no longer
 
 
-def choice_of(policy: Policy, feeds: Feeds) -> Choice:
+def choice_of(policy: Policy, feeds: Feeds) -> BatchChoice:
     return _GRAPHS[type(policy)](policy, feeds)
 
 
@@ -82,17 +82,17 @@ def _constant_action(policy: Constant, feeds: Feeds) -> Any:
     return np.where(feeds.legal[:, policy.action], policy.action, feeds.draw(feeds.legal))
 
 
-def _baseline_choice(policy: Baseline, feeds: Feeds) -> Choice:
+def _baseline_choice(policy: Baseline, feeds: Feeds) -> BatchChoice:
     """Where the caller is to ask the baseline, the action is only what was learned to do in its place."""
     at_random = _constant_action(Constant(policy.spec, {"action": -1}), feeds)
     learned = choice_of(policy.adviser, feeds).action if policy.adviser else at_random
     if not policy.random_rate:
-        return Choice(learned, feeds.always, feeds.always)
+        return BatchChoice(learned, feeds.always, feeds.always)
     asks = feeds.uniform() >= policy.random_rate
-    return Choice(feeds.either(asks, learned, at_random), feeds.always, asks)
+    return BatchChoice(feeds.either(asks, learned, at_random), feeds.always, asks)
 
 
-def _mixed_choice(policy: Mixture, feeds: Feeds) -> Choice:
+def _mixed_choice(policy: Mixture, feeds: Feeds) -> BatchChoice:
     if policy.stepwise:
         draw = feeds.uniform()
     else:
@@ -104,7 +104,7 @@ def _mixed_choice(policy: Mixture, feeds: Feeds) -> Choice:
         action = feeds.either(drawn, own.action, action)
         familiar = familiar & own.familiar if policy.stepwise else np.where(drawn, own.familiar, familiar)
         delegated = np.where(drawn, own.delegated, delegated)
-    return Choice(action, familiar, delegated)
+    return BatchChoice(action, familiar, delegated)
 
 
 def _turn(policy: Mixture, step: Any) -> Any:
@@ -116,11 +116,11 @@ def _turn(policy: Mixture, step: Any) -> Any:
     return np.searchsorted(np.array(ends), step, side="right") + later
 
 
-_GRAPHS: dict[type, Callable[[Any, Feeds], Choice]] = {
+_GRAPHS: dict[type, Callable[[Any, Feeds], BatchChoice]] = {
     ActorPolicy: actor_choice,
     ArbitratedPolicy: arbitrated_choice,
     Baseline: _baseline_choice,
-    Constant: lambda policy, feeds: Choice(_constant_action(policy, feeds), feeds.always),
+    Constant: lambda policy, feeds: BatchChoice(_constant_action(policy, feeds), feeds.always),
     Mixture: _mixed_choice,
     NetworkPolicy: network_choice,
     PlanPolicy: plan_choice,

@@ -10,14 +10,14 @@ from ..learners.neural.batches import GAP, WIDEST_GAP
 from ..learners.neural.network import by_action, features_of, forward, outputs_of, parts_of
 from ..learners.neural.policy import NetworkPolicy
 from .arbiters import Wishes, forgiven, scores_by
-from .feeds import Choice, Feeds
+from .feeds import BatchChoice, Feeds
 
 
-def network_choice(policy: NetworkPolicy, feeds: Feeds) -> Choice:
-    return Choice(_best_action(policy, feeds), policy.knows(feeds.observation))
+def network_choice(policy: NetworkPolicy, feeds: Feeds) -> BatchChoice:
+    return BatchChoice(_best_action(policy, feeds), policy.knows(feeds.observation))
 
 
-def arbitrated_choice(policy: ArbitratedPolicy, feeds: Feeds) -> Choice:
+def arbitrated_choice(policy: ArbitratedPolicy, feeds: Feeds) -> BatchChoice:
     """As `options` and `settle`, a goal at a time."""
     encoded, actions, parameters, scale = _encoded(policy, feeds), policy.spec.actions, policy.parameters, policy.scale
     corners, critic = np.eye(len(policy.goals), len(policy.shares), dtype=np.float32), parameters["critic"]
@@ -50,7 +50,7 @@ def arbitrated_choice(policy: ArbitratedPolicy, feeds: Feeds) -> Choice:
     else:
         stray = feeds.draw(feeds.legal)
     action = feeds.either(feeds.uniform() < policy.random_rate, stray, option) if policy.random_rate else option
-    return Choice(action, policy.knows(feeds.observation))
+    return BatchChoice(action, policy.knows(feeds.observation))
 
 
 def _encoded(policy: NetworkPolicy, feeds: Feeds) -> Any:

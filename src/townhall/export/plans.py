@@ -7,10 +7,10 @@ import numpy as np
 from ..learners.model_based.plans import UNKNOWN
 from ..learners.model_based.policy import PlanPolicy
 from .addressing import cells_of, keys_of, look_up, or_nearest
-from .feeds import Choice, Feeds
+from .feeds import BatchChoice, Feeds
 
 
-def plan_choice(policy: PlanPolicy, feeds: Feeds) -> Choice:
+def plan_choice(policy: PlanPolicy, feeds: Feeds) -> BatchChoice:
     stored, tensor = policy.contents()["parameters"], feeds.graph.tensor
     plans, schedule, neighbours = stored["actions"], stored["schedule"], stored["neighbours"]
     stranger = plans.shape[1]  # a last state, which stands for all that were never met
@@ -35,8 +35,8 @@ def plan_choice(policy: PlanPolicy, feeds: Feeds) -> Choice:
 
     covered = policy.knows(neighbours).all() if len(neighbours) else not stored["hashed"] and UNKNOWN not in plans
     if covered and not (feeds.masked or len(stored["masks"])):
-        return Choice(action, familiar)
+        return BatchChoice(action, familiar)
     legal = np.where(feeds.given, feeds.legal, by_state(stored["masks"], True)[state])
     scores = np.where(legal, by_state((stored["q"] * stored["weights"]).sum(axis=2), 0)[state], -np.inf)
     followed = (legal & (action[:, None] == np.arange(policy.spec.actions.count))).any(axis=1)
-    return Choice(np.where(followed, action, feeds.pick_top(scores)), familiar)
+    return BatchChoice(np.where(followed, action, feeds.pick_top(scores)), familiar)

@@ -11,10 +11,10 @@ from ..learners.tabular.unfamiliar import BEST_HAPPINESS, MAXIMIN
 from ..learners.tabular.w_learning import COLLECTIVE, SWITCH
 from .addressing import cells_of, keys_of, look_up, or_nearest
 from .arbiters import Wishes, forgiven, scores_by
-from .feeds import Choice, Feeds
+from .feeds import BatchChoice, Feeds
 
 
-class Tables:
+class TableTensors:
     """Arrays by head have a last place for the whole state, as in `LearnerState`."""
 
     def __init__(self, policy: TabularPolicy, feeds: Feeds) -> None:
@@ -72,8 +72,8 @@ class Tables:
         return claims if self.flags.method == SWITCH else np.where(visited, claims, self.feeds.uniform(heads) - 1)
 
 
-def table_choice(policy: TabularPolicy, feeds: Feeds) -> Choice:
-    tables, method = Tables(policy, feeds), policy.batch.method
+def table_choice(policy: TabularPolicy, feeds: Feeds) -> BatchChoice:
+    tables, method = TableTensors(policy, feeds), policy.batch.method
     own = tables.rows(feeds.observation)
     rows = tables.rows(or_nearest(feeds, tables.met(own)[:, :-1].any(axis=1), policy.neighbours))
     legal, values = tables.legal(rows), tables.values(rows)
@@ -98,4 +98,4 @@ def table_choice(policy: TabularPolicy, feeds: Feeds) -> Choice:
         action = feeds.pick_top(np.where(legal, scores, -np.inf))
     if policy.random_rate:
         action = np.where(feeds.uniform() < policy.random_rate, feeds.draw(legal), action)
-    return Choice(action, tables.familiar(own))
+    return BatchChoice(action, tables.familiar(own))
