@@ -87,17 +87,10 @@ def counted_rows():
     claims = [claims_from_log(seed, 0.3) for seed in WORLDS]
     for hidden in False, True:
         some = [each for each in claims if ("hidden state" in each["traits"]) == hidden]
-        held, total = [flag for each in some for flag in each["held"]], lambda name: sum(c[name] for c in some)  # noqa: B023
-        yield (
-            f"{len(some)} known worlds with{'out' * (not hidden)} hidden state: intervals that hold",
-            f"{np.mean(held):.0%}",
-            "",
-        )
-        yield (
-            "  gains over the log that were claimed and false",
-            f"{total('false gains')} of {total('gains claimed')}",
-            "",
-        )
+        held = np.mean([flag for each in some for flag in each["held"]])
+        false, claimed = (sum(each[name] for each in some) for name in ("false gains", "gains claimed"))
+        yield f"{len(some)} worlds with{'out' * (not hidden)} hidden state: intervals that hold", f"{held:.0%}", ""
+        yield "  gains over the log that were claimed and false", f"{false} of {claimed}", ""
         ours, logs = (np.median([each[name] for each in some]) for name in ("true worst", "logged worst"))
         yield "  median true worst unhappiness: the result, and the log", f"{ours:.2f}, {logs:.2f}", ""
     changed = sum(claims_from_log(seed, 0)["changed"] for seed in WORLDS[:20])
