@@ -28,6 +28,13 @@ def test_a_harmonic_step_size_by_hand():
     assert agent.policy().explain(0).values.item() == pytest.approx(5)
 
 
+def test_an_agent_that_kept_other_counts_is_not_restored(tmp_path):
+    agent = th.Agent(["pay"], 1, "collective", step_size=0.1)
+    agent.act(0), agent.observe([1], 0), agent.save(tmp_path / "agent")
+    with pytest.raises(th.InputError, match="another step_size"):
+        th.Agent(["pay"], 1, "collective").restore(tmp_path / "agent")
+
+
 def test_the_goals_take_turns_to_steer_whatever_their_strengths():
     agent = th.Agent(["a", "b"], 2, "collective", gamma=0, strengths=[1, 1e6], explorer=th.TakingTurns(0, initial=9))
     taken = []

@@ -22,6 +22,7 @@ from ..sharing import plain_job, shares_values
 from ..study import Study
 from ..tuning_results import WORST, Found, tuned_name
 from .objectives import Aim, Objective
+from .points import meaning_of, searched_options
 from .trials import EVERYTHING, W_ONLY, Candidates, relearned_by, try_candidates, with_point
 
 FEWEST_TRIALS, MOST_TRIALS = 16, 1_000_000
@@ -34,10 +35,9 @@ _FINALISTS = 4
 _TRIALS_PER_GOAL, _MOST_GOALS_COUNTED, _MOST_USUAL = 32, 6, 48  # the defaults, which keep a search to seconds
 _MOST_ROUNDS = 64  # beyond which rounds grow wider, and can fill a GPU
 _W_SHARE, _SCORING_SHARE = 16, 4  # with Q kept, a trial learns W and is scored for one in so many of the usual steps
-_KEPT_RUNS = 4  # in a compiled world, whose values serve the trials
-# A point's last coordinates give the options that are searched beside the strengths. Each is 0 from 0 down, so that the
-# search can drop it. One unit is this random rate, and its square this share of the goals' stakes as indifference.
-_ACTING, _ACTING_UNIT = ("random_rate", "indifference"), 0.1
+# Runs in a compiled world whose values serve the trials. Twice as many are kept where the goals take turns, as the best
+# strengths then differ more between runs, unless each has a W for the whole state.
+_KEPT_RUNS = 4
 _TIE_BREAK = 1e-6
 _BATCH_BYTES, _BATCH_STEPS = 16e6, 1e6
 
@@ -77,7 +77,7 @@ class Search:
         self.seed = int(new_stream(study.settings.seed or 0, _SEARCH)[0] >> 33)
         self.eval_steps = study.eval_steps or study.usual_eval_steps
         self.scheduler = replace(study.scheduler, progress=None)
-        self._learned: dict[Any, list[Any]] = {}
+        self._shared: list[Any] = []
 
     def compare(
         self, jobs: Mapping[str, Job], names: Sequence[str], hand_written: bool = False
@@ -110,7 +110,7 @@ class Search:
         from cmaes import CMA
 
         given = np.log([goal.strength for goal in self.problem.goals])
-        usual = _TRIALS_PER_GOAL * (min(len(given), _MOST_GOALS_COUNTED) + len(_searched(settings)))
+        usual = _TRIALS_PER_GOAL * (min(len(given), _MOST_GOALS_COUNTED) + len(searched_options(settings)))
         usual = usual if self.compiled else min(usual, _MOST_USUAL)
         trials = self.trials or (usual // 2 if settings.bootstrap == "shared" else usual)
         record = _Trials(self, settings, trials, progress)
@@ -142,16 +142,15 @@ class Search:
 
     def learned(self, settings: Settings) -> list[Any]:
         """Policies whose values serve every trial. The rules that share values share these."""
-        runs = (
-            _KEPT_RUNS * (1 + isinstance(settings.explorer, TakingTurns))
-            if runs_in_batches(self.problem, settings)
-            else 1
-        )
+        if self._shared and shares_values(settings):
+            return self._shared
+        twice = isinstance(settings.explorer, TakingTurns) and not method_of(settings.method).whole_w
+        runs = _KEPT_RUNS * (1 + twice) if runs_in_batches(self.problem, settings) else 1
         job = Job(self.problem, settings, tuple(range(runs)), keep_policy=True)
-        job = plain_job(job) if shares_values(settings) else job
-        if job.settings.method not in self._learned:
-            self._learned[job.settings.method] = [result.policy for result in self.scheduler.run_jobs([job])[0]]
-        return self._learned[job.settings.method]
+        [results] = self.scheduler.run_jobs([plain_job(job) if shares_values(settings) else job])
+        policies = [result.policy for result in results]
+        self._shared = policies if shares_values(settings) else self._shared
+        return policies
 
     @cached_property
     def measure(self) -> Measure | None:
@@ -185,7 +184,7 @@ class _Trials:
         self.search, self.trials, self.progress = search, trials, progress
         self.eval_steps = settings.eval_steps or search.eval_steps
         self.settings = settings = replace(settings, seed=search.seed, eval_steps=0, curves=False)
-        self.searched = _searched(settings)
+        self.searched = searched_options(settings)
         self.tried: list[np.ndarray] = []
         self.acting: dict[str, list[float]] = {name: [] for name in self.searched}
         self.values: list[float] = []
@@ -200,8 +199,7 @@ class _Trials:
         view learns depends on who steers.
         """
         search, objective = self.search, self.search.objective
-        candidates = _strengths(points[:, : len(self.spans)])
-        acting = self._acting(points[:, len(self.spans) :], candidates)
+        candidates, acting = meaning_of(points, self.searched, self.spans)
         anew = final and not (shares_values(self.settings) or self.settings.learner == "neural")
         kept = [None] * (max(len(self._kept), _KEPT_RUNS) if search.compiled else 2) if anew else self._kept
         eval_steps = (
@@ -230,54 +228,20 @@ class _Trials:
     def leaders(self, count: int) -> list[np.ndarray]:
         return [point for _, point in sorted(self._leaders, key=lambda leader: -leader[0])[:count]]
 
-    def _acting(self, coordinates: np.ndarray, strengths: np.ndarray) -> dict[str, np.ndarray]:
-        shares = dict(zip(self.searched, (_ACTING_UNIT * coordinates.T).clip(0, 1).round(2), strict=True))
-        if "indifference" in shares:
-            shares["indifference"] = _rounded(shares["indifference"] ** 2 * (strengths * self.spans).max(axis=1))
-        return shares
-
     def _batches(
         self, candidates: np.ndarray, acting: Mapping[str, np.ndarray], kept: Any, run: int, runs: int, eval_steps: int
     ) -> list[Candidates]:
         search, settings, learning = self.search, self.settings, self.settings.steps or 0
-        steps = (
-            max(learning // (_W_SHARE * max(runs // _KEPT_RUNS, 1)), 1) * (relearned_by(settings) == W_ONLY)
-            if kept
-            else learning
-        )
+        w_steps = max(learning // (_W_SHARE * max(runs // _KEPT_RUNS, 1)), 1)
+        steps = w_steps * (relearned_by(settings) == W_ONLY) if kept else learning
         size = 1
         if runs_in_batches(search.problem, settings):
             tables = sum(table.nbytes for table in kept.batch.learners) if kept else _BATCH_BYTES / 4
             size = max(int(min(_BATCH_BYTES / tables, max(_BATCH_STEPS / (steps + eval_steps), 2))), 1)
             size = max(int(GPU_BATCH_BYTES / 4 / tables), 1) if search.scheduler.device == "cuda" else size
         seed = int(new_stream(search.seed, len(self._leaders), run)[0] >> 1)
-        loop = search.scheduler.loop(
-            search.problem, steps + eval_steps, runs * (self.trials if kept else len(candidates)), SEVERAL
-        )
+        served = runs * (self.trials if kept else len(candidates))  # by the loop that is compiled
+        loop = search.scheduler.loop(search.problem, steps + eval_steps, served, SEVERAL)
         settings = replace(settings, seed=seed, eval_steps=eval_steps)
-        return [
-            Candidates(
-                search.problem,
-                settings,
-                candidates[part],
-                kept,
-                steps,
-                loop,
-                {n: each[part] for n, each in acting.items()},
-            )
-            for part in (slice(start, start + size) for start in range(0, len(candidates), size))
-        ]
-
-
-def _searched(settings: Settings) -> list[str]:
-    return [name for name in _ACTING if getattr(settings, name) is None and settings.lottery is not False]
-
-
-def _strengths(points: np.ndarray) -> np.ndarray:
-    """Only ratios matter, so the highest is 1."""
-    return _rounded(np.exp((points - points.max(axis=-1, keepdims=True)).clip(-100)))
-
-
-def _rounded(numbers: np.ndarray) -> np.ndarray:
-    """Three digits make what is printed the very thing that was tried."""
-    return np.array([float(f"{each:.3g}") for each in numbers.flat]).reshape(numbers.shape)
+        whole = Candidates(search.problem, settings, candidates, kept, steps, loop, acting)
+        return [whole.part(slice(start, start + size)) for start in range(0, len(candidates), size)]

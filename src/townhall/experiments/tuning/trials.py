@@ -54,6 +54,10 @@ class Candidates:
     loop: str
     acting: Mapping[str, np.ndarray] = field(default_factory=dict)  # the options that are searched too, by trial
 
+    def part(self, trials: slice) -> "Candidates":
+        acting = {name: by_trial[trials] for name, by_trial in self.acting.items()}
+        return replace(self, strengths=self.strengths[trials], acting=acting)
+
     @property
     def work(self) -> int:
         return len(self.strengths) * (self.steps + (self.settings.eval_steps or 0))

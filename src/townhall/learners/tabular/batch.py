@@ -206,7 +206,7 @@ class Batch:
         fill(self.learners.run, stored.pop("run"))
         fill(self.learners.heads, stored.pop("heads"))
         if stored["visits"].size != stored["q"].size * self.flags().counts:
-            raise ValueError("it learned with another step_size or noise_ties")
+            raise InputError("What was saved learned with another step_size or noise_ties. Give those that it had.")
         self.learners = self.learners._replace(**{name: array.copy() for name, array in stored.items()})
 
     def blank_row(self, goal: Goal) -> Array:
