@@ -165,20 +165,21 @@ def test_bad_input_is_named(options, named):
         th.testbed(**{"explorer": EPSILON} | options)
 
 
-def test_normal_and_gamma_numbers_follow_their_laws():
-    def fill(stream, normals, gammas):
+@pytest.mark.parametrize("shape", [1.0, 1.5, 40.0])
+def test_normal_and_gamma_numbers_follow_their_laws(shape):
+    def fill(stream, normals, gammas, shape):
         for at in range(len(normals)):
             normals[at] = normal(stream)
         for at in range(len(gammas)):
-            gammas[at] = gamma(stream, 1.5)
+            gammas[at] = gamma(stream, shape)
 
     normals, gammas = np.empty(4_000_000), np.empty(200_000)
-    kernel(fill)(new_stream(0), normals, gammas)
+    kernel(fill)(new_stream(0), normals, gammas, shape)
     edges = np.r_[-np.inf, np.linspace(-4.2, 4.2, 85), np.inf]
     assert (
         stats.chisquare(np.histogram(normals, edges)[0], np.diff(stats.norm.cdf(edges)) * len(normals)).pvalue > 0.001
     )
-    assert stats.kstest(gammas, stats.gamma(1.5).cdf).pvalue > 0.001
+    assert stats.kstest(gammas, stats.gamma(shape).cdf).pvalue > 0.001
 
 
 def test_fast_exp_is_exp():

@@ -114,14 +114,11 @@ def playing_rule(rules: BanditRules, plain: bool, add: Callable[..., None]) -> C
                 arm: Any = np.uint64(np.int64(tally[ARM]))  # an unsigned index needs no wrapping
                 mean = truths[run, arm]
                 reward = 1.0 * (uniform(paying) < mean) if problem.bernoulli else mean + problem.noise * normal(paying)
-                if plain:
+                if plain:  # set here, where the compiler can see that they are constants
                     heads[run, STEP_SCALE] = heads[run, STEP_POWER] = 1.0
                 record(tables[run], heads[run], arm, reward)
-                gain, hit, regret = (
-                    reward - problem.centre,
-                    1.0 * (mean == tally[BEST]),
-                    tally[LOST] + (tally[BEST] - mean),
-                )
+                gain, hit = reward - problem.centre, 1.0 * (mean == tally[BEST])
+                regret = tally[LOST] + (tally[BEST] - mean)
                 tally[PAID], tally[LOST] = reward, regret
                 tally[ALL_REWARD] += gain
                 tally[FINAL_REWARD] += final * gain

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from importlib import metadata
 from typing import Any
-from unittest.mock import patch
 
 import numba
 import numpy as np
@@ -19,7 +18,7 @@ from .compiling import name_for_cache
 from .hashing import can_be_cached
 
 DEVICES = ("cpu", "cuda")
-CARD = threading.Lock()  # held while a job's arrays are on the card, so that its free memory can be trusted
+CARD = threading.Lock()  # held while a job uses the card, so that its free memory can be trusted
 
 # Numba's simulator runs kernels as plain Python, which has no stack for arrays and no warps.
 local_array: Any = np.empty if numba.config.ENABLE_CUDASIM else on_stack
@@ -72,6 +71,8 @@ def launch(kernel: Any, threads: int, *arguments: Any) -> None:
 @contextmanager
 def our_compiling() -> Iterator[None]:
     """With our options, and rules' global arrays in main memory: constant memory serves one thread at a time."""
+    from unittest.mock import patch
+
     from numba.cuda.core.base import BaseContext
     from numba.cuda.cudadrv import nvvm
     from numba.cuda.target import CUDATargetContext

@@ -22,7 +22,7 @@ from .world_step import WorldState, WorldStates
 
 MOST_VALUES = 4096  # actions × goals: each thread has scratch space of its own
 _MOST_LOCAL_STATE = 2048  # cells; a larger state stays in the card's main memory
-_LARGE = "q", "visits", "w"
+_LARGE = "q", "visits", "w"  # the tables that stay on the card
 _SECONDS_PER_LAUNCH = 0.2  # so that Ctrl-C and progress get their turn
 _FIRST_LAUNCH, _MOST_GROWTH = 256, 8  # steps, and the factor by which a launch may outgrow the last
 
