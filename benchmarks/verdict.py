@@ -1,4 +1,4 @@
-"""Run the thesis's laboratory, and write docs/verdict.md from what comes out. It takes several minutes."""
+"""Run the thesis's laboratory, and write docs/verdict.md from what comes out. It takes about 15 CPU-minutes."""
 
 import argparse
 import json

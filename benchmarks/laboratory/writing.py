@@ -30,7 +30,8 @@ def table(header, rows):
 
 
 def prose(text):
-    return textwrap.fill(" ".join(text.split()), 120, break_on_hyphens=False)
+    unbroken = " ".join(text.split()).replace(" ± ", "_±_")
+    return textwrap.fill(unbroken, 120, break_on_hyphens=False).replace("_±_", " ± ")
 
 
 def label(setting, tuned):
@@ -155,7 +156,7 @@ def page(data):
             runs one. The methods and [both worlds](thesis-worlds.md) are rebuilt from the thesis's prose, so no score
             is comparable with one of its own. `make verdict` writes the page, from `benchmarks/laboratory/`."""
         ),
-        table(["claim", "held in", "and"], summary),
+        table(["claim", "held in", "figure"], summary),
         checks(data["claims"]["walk"]),
         "## Method",
         prose(
