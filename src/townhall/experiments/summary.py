@@ -26,7 +26,7 @@ def sentences(comparison: Any) -> list[str]:
     if not (methods and measure):
         return ["Nothing was scored."]
     if not measure.counted.any():
-        unsure = "Every goal is undetermined: either actions do not matter, or learning needs more steps to show how."
+        unsure = "Every goal is undetermined: either actions do not matter, or it takes more steps to show how."
         return [
             *surprises(comparison),
             unsure if measure.undetermined.any() else "No action makes a difference to any goal.",

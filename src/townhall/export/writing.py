@@ -21,6 +21,7 @@ from .kinds import check_exportable, choice_of, met_masks
 _OPSET, _IR_VERSION = 18, 8  # of ONNX 1.13: old enough for most runtimes
 _BATCH = "batch"
 _DRAWS = "Where it draws an action or breaks a tie, it uses the runtime's random numbers."
+_WORDS = "Give any word as the first 52 bits of the 8-byte BLAKE2b hash of its UTF-8 text, read as a whole number."
 _NO_BASELINE = (
     "Where the policy follows your baseline, as in unfamiliar states, the file gives a learned action instead. To act "
     'as the policy does, call your baseline wherever the output "ask_baseline" is true.'
@@ -58,6 +59,7 @@ def export(
         ),
         tuple(feature.name for feature in spec.layout.features),
         (_DRAWS,) * any(node.op_type == "RandomUniformLike" for node in graph.node)
+        + (_WORDS,) * feeds.double
         + (_NO_BASELINE,) * ("ask_baseline" in outputs),
     )
     write_atomically(path, _model(graph, signature).SerializeToString())
