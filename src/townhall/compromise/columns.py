@@ -9,6 +9,8 @@ from ..core.scale import Scale
 from ..learners.model_based.plans import returns_of
 from .master import Mix, best_mix
 
+_STEADYING = 0.8  # prices swing widely, so they are first tried this near the best so far (Wentges, 1997)
+_PATIENCE, _NEAR = 20, 3  # rounds without a gain that end the search, once it is within so many gaps of its bound
 _MOST_ROUNDS = 300  # about ten for each goal are usual
 
 
@@ -40,9 +42,11 @@ def generate_columns(
     """
     units, balanced = scale.units(returns_of(columns)), balanced_weights(scale)
     bound, waiting = -np.inf if balanced.any() else 0.0, False
+    floored = np.isfinite(scale.preferences.floors).any()
+    centre = None  # the weights that gave the bound
 
     def gains(weights: np.ndarray) -> bool:
-        nonlocal bound, waiting
+        nonlocal bound, waiting, centre
         if not weights.any():
             return False
         weights = weights / (weights @ units)
@@ -53,16 +57,25 @@ def generate_columns(
         if not weights[~scale.counted].any():
             # Every policy's worst unhappiness is at least its weighted mean, and none has a lower mean than this one.
             mean = weights @ (scale.best - found.returns) - gap / 2
-            bound = max(bound, mean / (weights[scale.counted] / balanced[scale.counted]).sum())
+            if (least := mean / (weights[scale.counted] / balanced[scale.counted]).sum()) > bound:
+                bound, centre = least, weights
         better = bool(found.returns @ weights > (returns_of(columns) @ weights).max() + gap)
         columns.extend([found] * better)
         return better
 
     for weights in balanced, *hints:
         gains(weights)
+    history = []
     for _ in range(_MOST_ROUNDS):
         mix = best_mix(returns_of(columns), scale)
-        improved = any(gains(prices) for prices in mix.prices)
+        history.append([mix.worst, scale.weighted(mix.returns).mean()])
+        stalled = len(history) > _PATIENCE and np.ptp(history[-_PATIENCE:], axis=0).max() < gap
+        if stalled and mix.worst <= bound + _NEAR * gap and not floored:
+            break
+        first, steadied = mix.prices[0], []
+        if centre is not None and first.any() and mix.worst > bound + gap and not floored:
+            steadied = [_STEADYING * centre + (1 - _STEADYING) * first / (first @ units)]
+        improved = any(gains(prices) for prices in [*steadied, *mix.prices])
         if waiting:
             return mix, None
         if not improved:
@@ -70,7 +83,7 @@ def generate_columns(
     else:
         return best_mix(returns_of(columns), scale), None
     # With floors the weighted mean is too low a bound, but duality still holds: no response gains more than the gap.
-    if np.isfinite(scale.preferences.floors).any():
+    if floored:
         prices = mix.prices[1] * scale.preferences.priorities.max()
         bound = max(bound, mix.worst - 1.5 * gap * (prices @ units))
     return mix, float(min(bound, mix.worst))

@@ -22,6 +22,7 @@ from .turns import taking_turns
 
 # The gain in unhappiness that is not worth another response, by the most transitions in a model.
 _GAPS = (20_000, 1e-6), (1_000_000, 1e-3), (np.inf, 3e-3)
+_MANY_GOALS, _GAP_IF_MANY = 10, 1e-3  # the last digits then take hundreds of responses
 _ROUNDING = 1e-7  # of a goal's range
 
 
@@ -122,7 +123,8 @@ def mix_in(
 
 
 def precision(model: Model) -> float:
-    return next(gap for most, gap in _GAPS if model.moves.nnz <= most)
+    gap = next(gap for most, gap in _GAPS if model.moves.nnz <= most)
+    return max(gap, _GAP_IF_MANY) if model.goals > _MANY_GOALS else gap
 
 
 def _lottery(plans: list[Plan], mix: Mix) -> Option:

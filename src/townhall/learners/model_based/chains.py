@@ -12,6 +12,7 @@ from .sweeps import arrays_of, solve_single_file
 
 _BLAS, _BLAS_LOCK = ThreadpoolController(), threading.Lock()
 DENSE, _SMALL = 150, 600  # states up to which a dense solution, and sparse factors, are the quickest
+_DENSE_WORK = 300**3  # states³ of a dense factoring that takes as long as one sparse solution
 _FEW_LINKS = 4  # from each state, with which factors stay sparse
 _PLAIN_TRIES, _AIDED_TRIES = 150, 100  # iterations, without a preconditioner and with one
 _PRECISION = 1e-8
@@ -55,6 +56,14 @@ class ChainSolver:
             if not failed:
                 break
         return x * size
+
+    def for_each(self, chain: csr_array, discount: float, columns: np.ndarray) -> np.ndarray:
+        """For each of `columns[state, column]` as b. One dense factoring serves them all, if they are many."""
+        states, count = columns.shape
+        if states**3 > count * _DENSE_WORK:
+            return np.column_stack([self(chain, discount, column) for column in columns.T])
+        with _BLAS_LOCK, _BLAS.limit(limits=1, user_api="blas"):
+            return np.linalg.solve(np.eye(states) - discount * chain.toarray(), columns)
 
 
 def _iterate(matrix: Any, b: np.ndarray, guess: np.ndarray, most: int, near: Any = None) -> tuple[np.ndarray, int]:

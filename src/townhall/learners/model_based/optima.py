@@ -59,7 +59,7 @@ def find_optima(planner: Planner) -> Optima:
 def step_variances(planner: Planner) -> np.ndarray:
     """`[state, action, goal]`: of a step's reward plus the value that follows it, if chance takes over."""
     chain, gains = _chance(planner)
-    values = [planner.solve_chain(chain, min(planner.foresight, _FARTHEST), column) for column in gains.T]
+    values = planner.solve_chain.for_each(chain, min(planner.foresight, _FARTHEST), gains).T
     return np.stack([_variances(planner, goal, each) for goal, each in enumerate(values)], axis=2)
 
 

@@ -162,5 +162,5 @@ class Planner:
 
     def action_values(self, chain: csr_array, gains: np.ndarray) -> np.ndarray:
         """Each goal's `q[state, action, goal]` if `chain`, with its `gains[state, goal]`, takes over after one step."""
-        values = np.column_stack([self.solve_chain(chain, self.discount, column) for column in gains.T])
+        values = self.solve_chain.for_each(chain, self.discount, gains)
         return self.model.rewards + self.ahead(values)
