@@ -2,6 +2,7 @@
 
 import functools
 import types
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,13 @@ from gymnasium import spaces
 from small_worlds import Scripted, one_state
 
 import townhall as th
+from townhall.compromise.against_baseline import no_worse
+from townhall.compromise.outcome import Outcome
 from townhall.compromise.pairing import paired
+from townhall.core.baseline import Baseline
+from townhall.core.findings import Findings
+from townhall.core.mixture import Constant
+from townhall.core.preferences import Preferences
 
 PAYS = [[1, 0], [0, 1], [0.7, 0.7], [0.9, 0.3], [0.8, 0.2]]
 OPTIONS = {"seed": 0, "steps": 3000, "eval_steps": 500}
@@ -48,9 +55,9 @@ def test_floors_keep_what_the_baseline_gives_each_goal(world, learner):
 
 
 def test_a_difference_within_noise_is_not_claimed_and_nothing_is_proved():
-    run = th.train(choices(noise=0.3), baseline=lambda _: 2, lottery=False, **OPTIONS)
+    run = th.evaluate(lambda _: 2, choices(noise=0.3), baseline=lambda _: 2, **OPTIONS)
     assert "goal 0 cannot be told apart; goal 1 cannot be told apart" in str(run)
-    assert not run.findings.exact
+    assert not th.train(choices(noise=0.3), baseline=lambda _: 2, lottery=False, **OPTIONS).findings.exact
 
 
 def test_it_learns_from_the_baseline_what_it_would_not_find():
@@ -72,6 +79,10 @@ def test_a_baseline_that_knows_more_is_the_result_and_is_saved_by_name(tmp_path)
     run = th.train(world, goals=blind, baseline=rule, **OPTIONS)
     assert run.result.totals == 5
     assert "the result is your baseline itself" in str(run)
+    assert "Against your baseline" not in str(run)
+    compared = th.compare(world, ["compromise", "maximin"], goals=blind, baseline=rule, seeds=2, workers=1, **OPTIONS)
+    assert "the result is your baseline itself." in " ".join(str(compared).split())
+    assert compared["compromise"].returns.bounds() == compared["baseline"].returns.bounds()
     assert "baseline" in run.report(tmp_path / "page.html").read_text()
     run.policy.save(tmp_path / "policy")
     with pytest.raises(ValueError, match="follows your baseline"):
@@ -227,7 +238,7 @@ def test_without_episodes_no_goal_does_worse_than_under_the_baseline(seed):
     assert (exact_costs(agent.policy().act) <= 1.02 * exact_costs(rule)).all()
 
 
-def test_a_network_meets_the_baselines_episodes_again_but_is_judged_on_fresh_ones():
+def test_a_network_meets_the_baselines_episodes_again_but_is_not_judged_on_those_that_chose_it():
     days = []
 
     def pay(env, action):
@@ -238,7 +249,8 @@ def test_a_network_meets_the_baselines_episodes_again_but_is_judged_on_fresh_one
     world = Scripted(pay, spaces.Box(-1, 1, (1,), float), spaces.Discrete(2), start=np.zeros(1))
     th.train(world, baseline=lambda _: 0, seed=0, steps=5000, eval_steps=0)
     assert len(set(days[:-50])) < 0.8 * len(days[:-50])
-    assert len(set(days[-45:]) - set(days[:-45])) == 45
+    assert all(days[:-45].count(day) <= 3 for day in days[-45:])  # by chance, and twice by the baseline
+    assert any(day in days[:-45] for day in days[-45:])
 
 
 def test_pairing_takes_out_shared_luck_and_does_no_harm_without_any():
@@ -270,3 +282,27 @@ def test_a_lottery_draws_the_baseline_only_where_nothing_learned_is_as_good(extr
     options = OPTIONS | {"goals": blind, "learner": "tabular", "lottery": True}
     policy = th.train(world, baseline=lambda seen: seen, **options).policy
     assert any(member.kind == "baseline" for member in policy.members) == drawn
+
+
+@pytest.mark.parametrize(("loss", "kept"), [(0.005, True), (0.04, False)])
+def test_without_a_model_a_noisy_measurement_does_not_excuse_a_missed_floor(loss, kept):
+    one, spec = np.ones(2), th.train(choices(), baseline=lambda _: 0, steps=200, eval_steps=0, seed=0).policy.spec
+    achieved = np.array([0.9, 0.5 - loss])
+    found = Findings(one, 0 * one, one, achieved, one[:1], achieved[None], achieved, one / 2, 0 * one)
+    found = replace(found, interval=achieved + np.array([[-0.2], [0.2]]))
+    outcome, bounds = Outcome([Constant(spec, {"action": 1})], one[:1], found, []), np.outer([0.3, 0.5, 0.7], one)
+    result = no_worse(outcome, Baseline(spec, {}), bounds, Preferences.of(2, priorities=[9, 1]), one > 0)
+    assert isinstance(result.members[0], Constant) == kept
+
+
+def test_it_says_when_the_baseline_did_better_and_whose_interval_is_wide():
+    said = " ".join(str(th.evaluate(lambda _: 0, choices(), baseline=lambda _: 2, **OPTIONS)).split())
+    assert "Your baseline's worst unhappiness was measured to be lower: 0.94" in said
+
+    def pay(env, action):
+        return 0, [action, -100 * (env.np_random.random() < 0.02 * (action == 2)) - action], True, False, {}
+
+    world = Scripted(pay, spaces.Discrete(1), spaces.Discrete(3))
+    run = th.evaluate(lambda _: 0, world, best=[2, 0], random=[1, -5 / 3], seed=0, eval_steps=100)
+    assert "for goal 0" in str(run)
+    assert "upper end is that of goal 1" in str(run)

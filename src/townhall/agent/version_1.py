@@ -201,5 +201,6 @@ def _archive(spec: Spec, members: list[dict[str, Any]], samples: np.ndarray, bat
         "starts": [[] for _ in candidates],
         "rounds": [min(number, 1) for number in range(len(candidates))],
         "requests": [],
+        "firsts": [],
         "retired": list(range(1 + len(members), len(candidates))),
     }

@@ -18,6 +18,7 @@ from .outcome import Outcome
 # Of a goal's range, where policies are only measured. Without it, a goal that the baseline serves perfectly would rule
 # out every learned policy.
 SLACK = 0.01
+_JUDGING_SLACK = 1.5 * SLACK  # or luck would turn down half of the results that were chosen at the floor
 _ROUNDING = 1e-6  # of unhappiness
 
 
@@ -48,17 +49,32 @@ def beside(found: Findings, bounds: np.ndarray, floored: np.ndarray) -> Findings
 
 
 def no_worse(
-    outcome: Outcome, baseline: Policy, bounds: np.ndarray, preferences: Preferences, floored: np.ndarray
+    outcome: Outcome,
+    baseline: Policy,
+    bounds: np.ndarray,
+    preferences: Preferences,
+    floored: np.ndarray,
+    gain: np.ndarray | None = None,
 ) -> Outcome:
-    """`outcome`, unless it was measured to be worse than the baseline, with its `bounds[(low, mean, high), goal]`."""
+    """`outcome`, unless it was measured to be worse than the baseline, with its `bounds[(low, mean, high), goal]`.
+
+    Give the `gain` over the baseline if paired episodes show it better than the two means do. A measured shortfall is
+    forgiven only by the slack or, where a model also vouches for the result, by a standard error.
+    """
     found, mean = outcome.findings, bounds[1]
     assert found
     luck = np.zeros(len(mean)) if found.interval is None else found.interval[1] - found.achieved
-    least = np.minimum(preferences.floors, mean) - np.hypot(luck, mean - bounds[0]) / Z  # by one standard error
-    lenient = replace(preferences, floors=np.where(floored, least, preferences.floors - luck))
+    if found.unexplored is None:
+        forgiven = _JUDGING_SLACK * (found.best - found.random).clip(0)
+    else:
+        forgiven = np.hypot(luck, mean - bounds[0]) / Z
+    lenient = replace(preferences, floors=np.where(floored, mean - forgiven, preferences.floors - luck))
     scale = Scale(found.best, found.random, found.scale, preferences)
-    outcome = replace(outcome, findings=beside(found, bounds, floored))
-    if not is_better(replace(scale, preferences=lenient), mean, found.achieved, _ROUNDING):
+    outcome, got = (
+        replace(outcome, findings=beside(found, bounds, floored)),
+        found.achieved if gain is None else mean + gain,
+    )
+    if not is_better(replace(scale, preferences=lenient), mean, got, _ROUNDING):
         return outcome
     followed = replace(outcome, members=[advised(baseline, outcome.members[0])], shares=np.ones(1))
     return followed.unproved().with_findings(

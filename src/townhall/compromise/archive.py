@@ -40,6 +40,7 @@ class Archive:
         self.candidates: list[Evaluation] = []
         self.rounds: list[int] = []  # in which each entered
         self.requests: dict[int, np.ndarray] = {}  # the weights that each best response was for
+        self.firsts: dict[int, int] = {}  # the baseline's episode from which a candidate meets them, if not the first
         self.retired: set[int] = set()
         self.starts: list[list[np.ndarray]] = []  # the observation at which each of its turns began, without episodes
         self.enter(Constant(spec, {"action": -1}), 0)
@@ -92,7 +93,8 @@ class Archive:
         )
         if pairing := self.spec.baseline and episodic:
             for row, number in enumerate(scores):
-                luck, left = paired(self.episodes(number), self.episodes(BASELINE), counts[row, 0])
+                reference = np.roll(self.episodes(BASELINE), -self.firsts.get(number, 0), axis=0)
+                luck, left = paired(self.episodes(number), reference, counts[row, 0])
                 returns[row], errors[row] = returns[row] - luck, errors[row] * np.sqrt(left)
         freedom, squares = counts - 1, errors**2 * counts * (counts - 1)
         usual = squares.sum(axis=0) / max(freedom.sum(), 1)
@@ -145,7 +147,11 @@ class Archive:
             for each in self.candidates
         ]
         starts = [np.array(each) for each in self.starts]
-        notes = {"rounds": self.rounds, "retired": sorted(self.retired), "requests": [*self.requests.items()]}
+        notes = {
+            "rounds": self.rounds,
+            "retired": sorted(self.retired),
+        }
+        notes |= {name: [*getattr(self, name).items()] for name in ("requests", "firsts")}
         return {"candidates": candidates, "starts": starts} | notes
 
     def restore(self, state: Mapping[str, Any]) -> None:
@@ -156,7 +162,8 @@ class Archive:
             each.statistics.returns[: len(stored["returns"])] = stored["returns"]
             fill(each.statistics.counts, stored["counts"])
             fill(each.statistics.sums, stored["sums"])
-        self.rounds, self.retired, self.requests = list(state["rounds"]), set(state["retired"]), dict(state["requests"])
+        self.rounds, self.retired = list(state["rounds"]), set(state["retired"])
+        self.requests, self.firsts = dict(state["requests"]), dict(state["firsts"])
         self.starts = [list(each) for each in state["starts"]]
 
 

@@ -24,6 +24,7 @@ from .archive import BASELINE
 from .by_episodes import measured_points
 from .front import points_in
 from .outcome import Outcome, Points
+from .pairing import gain_over
 from .rounds import Rounds
 from .solving import solve
 
@@ -54,12 +55,12 @@ class Compromise(Rounds):
         if self.stated.limited.any() and not self.episodic:
             raise InputError("A floor that holds in a share of episodes needs episodes, and none has ended.")
         model, choice = self.trusted_model(learner), self.choice
-        if choice and choice.findings and (model or choice.findings.unexplored is None):
-            outcome = self._judged(choice, model)
-        else:  # no fresh episode has borne it out
-            outcome = self.choose(learner, model).unproved()
+        judged = choice if choice and choice.findings and (model or choice.findings.unexplored is None) else None
+        # Until fresh episodes have borne a result out, it is not proved.
+        outcome = self._judged(judged, model) if judged else self.choose(learner, model).unproved()
         if (bounds := self.baseline_bounds()) is not None and outcome.findings:
-            outcome = no_worse(outcome, self.archive.policy(BASELINE), bounds, self.preferences, self.floored)
+            gain = self._gain() if judged and not model else None
+            outcome = no_worse(outcome, self.archive.policy(BASELINE), bounds, self.preferences, self.floored, gain)
         elif self.spec.baseline:  # nothing has been shown to be as good
             outcome = Outcome(
                 [advised(self.archive.policy(BASELINE), outcome.members[0])], np.ones(1), None, outcome.optima
@@ -120,6 +121,14 @@ class Compromise(Rounds):
         self.incumbents = dict(state["incumbents"])
         self.choice = state["choice"] and Outcome.from_description(state["choice"], self.spec)
         super().restore(state)
+
+    def _gain(self) -> np.ndarray | None:
+        """Of the result over the baseline, in the episodes that judged it."""
+        archive, reference = self.archive, self.archive.episodes(BASELINE)
+        if not all(len(archive.episodes(number)) for number in (BASELINE, *self.incumbents)):
+            return None
+        gains = [gain_over(archive.episodes(n), reference, archive.firsts.get(n, 0)) for n in self.incumbents]
+        return np.array([*self.incumbents.values()]) @ gains
 
     def _judged(self, choice: Outcome, model: Model | None) -> Outcome:
         """With what its members got since it was made, in place of what was expected, unless that is proved."""

@@ -25,5 +25,22 @@ def paired(episodes: np.ndarray, reference: np.ndarray, count: int) -> tuple[np.
     return luck * pairs / count, 1 - (1 - left.clip(0, 1)) * pairs / count
 
 
+def gain_over(episodes: np.ndarray, reference: np.ndarray, first: int) -> np.ndarray:
+    """By goal: the mean of `episodes` less that of `reference`, which they met from its `first` on.
+
+    It goes by the pairs alone where they say it more precisely than all the episodes do.
+
+    >>> days = np.arange(12.0)[:, None]
+    >>> gain_over(days[5:] + 1, days, 5)
+    array([1.])
+    """
+    pairs, apart = min(len(episodes), len(reference) - first), episodes.mean(axis=0) - reference.mean(axis=0)
+    if pairs < _FEWEST:
+        return apart
+    gains = episodes[:pairs] - reference[first : first + pairs]
+    noise = episodes.var(axis=0, ddof=1) / len(episodes) + reference.var(axis=0, ddof=1) / len(reference)
+    return np.where(gains.var(axis=0, ddof=1) / pairs < noise, gains.mean(axis=0), apart)
+
+
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return part / np.where(whole > 0, whole, 1)

@@ -37,6 +37,7 @@ _DECAY = 2 / 3  # the power of the steps by which that share falls: the steps sp
 _TRIAL_TURNS, _EXPLOITING_TURNS = 4, 50
 _SAMPLES = 1_500  # batch means in a whole budget, so that even a short trial holds several
 _LIVES_IN_A_SAMPLE = 4  # at most. Steps of one life share its layout, so only longer samples are independent.
+_APART = 10**9  # episodes: more than any candidate plays
 _CANDIDATES = 2**21  # names their random streams
 
 OPENING, TRYING, EXPLORING, RACING, JUDGING, FOLLOWING = range(6)
@@ -102,8 +103,7 @@ class Rounds(Trials):
 
     @property
     def pairs_episodes(self) -> bool:
-        """With the baseline's, until fresh ones are needed to judge the result."""
-        return bool(self.spec.baseline) and self.choice is None
+        return bool(self.spec.baseline)
 
     def warm(self) -> Learner:
         self.learner = self.learner.warm()
@@ -274,5 +274,8 @@ class Rounds(Trials):
         # However few that leaves, a sample spans a life, or the interval would hold only for the layouts that it met.
         numbers = [self.archive.enter(member, self.round, self.spec.life) for member in self.choice.members]
         shares = self.choice.shares
+        if self.pairs_episodes:  # the main member goes on where the trials left off; the others meet episodes apart
+            met = max(self.archive.score(number).episodes for number in range(PERTURBED + 1, numbers[-1] + 1))
+            self.archive.firsts |= {numbers[at]: met + rank * _APART for rank, at in enumerate(np.argsort(-shares))}
         self.incumbents, left = dict(zip(numbers, shares.tolist(), strict=True)), self.start + self.budget - self.steps
         self.set_quotas(dict(zip(numbers, left * steps_by_member(shares), strict=True)), _TRIAL_TURNS)

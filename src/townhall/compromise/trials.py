@@ -81,7 +81,7 @@ class Trials(Learner):
         for payer, steps in due.items():
             turn = PolicyTurn(explorer if payer == LEARNER else self.archive.policy(payer), 1, self._patience(), payer)
             if payer != LEARNER and self.pairs_episodes and episode >= _SHORTEST_PAIRED:
-                first = self.archive.score(payer).episodes
+                first = self.archive.firsts.get(payer, 0) + self.archive.score(payer).episodes
                 turns += [turn._replace(stream=(NEVER, first + count)) for count in range(math.ceil(steps / episode))]
             else:
                 turns += [turn._replace(steps=each) for each in turn_lengths(steps, length, episode)]

@@ -6,9 +6,10 @@ import numpy as np
 
 from ..core.intervals import Estimate
 from ..core.settings import BASELINE
-from .cells import figure
+from .cells import figure, interval
 from .method_results import MethodResult
 
+KEPT_BASELINE = "Nothing that was learned was measured to be better, so the result is your baseline itself"
 _ROUNDING = 1e-6  # of a goal's range
 _CLEAR_OF_ZERO = 0.1  # of a goal's range: a percentage of less would say little
 
@@ -43,6 +44,12 @@ def missed_baseline_floors(comparison: Any) -> list[str]:
 def against_baseline(comparison: Any, result: MethodResult) -> list[str]:
     if BASELINE not in comparison.results:
         return []
+    same = sum(run.is_baseline for run in result.runs)
+    if same == len(result.runs):
+        return [f"{KEPT_BASELINE}."]
+    said = [f"{KEPT_BASELINE} in {same} of {len(result.runs)} runs."] * bool(same)
+    if (own := comparison[BASELINE].worst).mean < result.worst.mean - _ROUNDING:
+        said.append(f"Your baseline's worst unhappiness was measured to be lower: {interval(own)}.")
     change, ranges = change_from_baseline(comparison, result), _ranges(comparison)
     gap, (low, high) = change.mean, change.bounds()
 
@@ -58,7 +65,7 @@ def against_baseline(comparison: Any, result: MethodResult) -> list[str]:
         return f"is {middle} {'higher' if gap[goal] > 0 else 'lower'}" + f" ({least} to {most})" * (least != most)
 
     changes = "; ".join(f"{name} {in_words(goal)}" for goal, name in enumerate(comparison.goals))
-    return [f"Against your baseline: {changes}."]
+    return [*said, f"Against your baseline: {changes}."]
 
 
 def _ranges(comparison: Any) -> np.ndarray:

@@ -64,3 +64,4 @@ class RunResult:
     longest: int = 0  # episode, while learning
     learner: str | None = None  # that served the compromise
     surprised: np.ndarray | None = None  # the goals whose score belies the findings
+    is_baseline: bool = False  # whether the compromise gave the user's own controller back

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..agent.saving import labelled
 from ..agent.variants import variant_of
+from ..core.baseline import Baseline
 from ..core.findings import Findings
 from ..core.intervals import extremes_of, margins_of
 from ..core.policy import Policy
@@ -173,6 +174,7 @@ def _scored(job: Job, run: int, result: RunResult, policy: Policy, optima: list[
     problem, settings = job.problem, job.settings
     policy = _ready(job, run, result, policy)
     result.policy, result.learner = policy if job.keeps_policy(run) else None, policy.about.get("learner")
+    result.is_baseline = isinstance(policy, Baseline)
     if settings.eval_steps:
         result.score = score_policy(problem, settings, policy, run, watch)
     if policy.findings and result.score:

@@ -170,6 +170,9 @@ class Study:
                 rows[BASELINE] = [
                     *map(RunResult, score_baseline(problem, longer, self.runs, episodic, longest, self._watch))
                 ]
+                for runs in learned.values():  # one controller should not show two sets of figures
+                    for result, rule in zip(runs, rows[BASELINE], strict=False):
+                        result.score = rule.score if result.is_baseline else result.score
             chance = score_chance(problem, longer, self.runs, loop, episodic, longest, self._watch)
             measure = measure_of(problem, settings, [*rows.values(), others], chance, episodic)
             for name, runs in (rows | {"random": [*map(RunResult, chance)]}).items():

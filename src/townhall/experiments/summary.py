@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .baseline_text import against_baseline, missed_baseline_floors
+from .baseline_text import KEPT_BASELINE, against_baseline, missed_baseline_floors
 from .cells import Cells, captioned, figure, interval
 from .findings_text import findings_text
 from .limits_text import limits_notes
@@ -14,6 +14,7 @@ from .tuning_results import SCORE, WORST, tuned_name
 from .unfamiliar_text import unfamiliar_sentences
 
 REFERENCES = ("random", "hand-written", "baseline")
+_NOTICEABLE = 0.1  # of unhappiness
 _NEGLIGIBLE = 0.01  # a discount at an episode's end that deserves a word
 
 
@@ -38,7 +39,7 @@ def sentences(comparison: Any) -> list[str]:
     left = "left the worst-off goal least unhappy:" if len(methods) > 1 else "left a worst unhappiness of"
     verdict = "among the goals that are determined" if top.verdict == UNDETERMINED else top.verdict
     said = [*surprises(comparison), f"{top.name} {left} {interval(top.worst)} for {sufferer}, {verdict}."]
-    said += against_baseline(comparison, top)
+    said += _widest(comparison, top, sufferer) + against_baseline(comparison, top)
     others = [each for each in methods if each is not top]
     worse = [each for each in others if each.verdict.startswith("worse")]
     close = [
@@ -59,6 +60,14 @@ def surprises(comparison: Any) -> list[str]:
         for name, result in comparison.results.items()
         if (goals := comparison.named(result.surprised))
     ]
+
+
+def _widest(comparison: Any, result: MethodResult, sufferer: str) -> list[str]:
+    """Which goal stretches the interval of the worst unhappiness, if that is another, and by much."""
+    highs = np.nan_to_num(np.where(comparison.measure.counted, result.unhappiness.bounds()[1], np.nan), nan=-np.inf)
+    if highs.max() < highs[comparison.goals.index(sufferer)] + _NOTICEABLE:
+        return []
+    return [f"The interval's upper end is that of {comparison.goals[highs.argmax()]}, which is known less precisely."]
 
 
 def _below_chance(comparison: Any, methods: Sequence[MethodResult]) -> list[str]:
@@ -238,6 +247,6 @@ def details_text(comparison: Any, expected: Sequence[str] = ()) -> str:
 
 def run_text(run: Any) -> str:
     expected = [findings_text(run.findings, run.goals, run.policy.about["lottery"])] if run.findings else []
-    if run.policy.kind == "baseline" and run.policy.about["method"] == "compromise":
-        expected.append("Nothing that was learned was measured to be better, so the result is your baseline itself.")
+    if run.policy.kind == "baseline" and not run.result:
+        expected.append(f"{KEPT_BASELINE}.")
     return details_text(run.comparison, expected)
