@@ -1,3 +1,4 @@
+import dataclasses
 import html
 import json
 import os
@@ -12,6 +13,7 @@ from report.corridor import Corridor
 
 import townhall as th
 from townhall.cli.app import main
+from townhall.core.intervals import Estimate
 
 QUICK = {"steps": 600, "eval_steps": 300, "seed": 0}
 WORLD = f"{Path(__file__).parent / 'corridor.py'}:Corridor"
@@ -130,3 +132,11 @@ def test_drawing_leaves_pygame_free_to_open_a_window(tmp_path, monkeypatch):
     assert 'id="picture"' in run.report(tmp_path / "page.html").read_text()
     assert "SDL_VIDEODRIVER" not in os.environ
     assert not sys.modules["pygame"].display.get_init()
+
+
+def test_the_chart_shows_a_lopsided_interval_by_its_ends(tmp_path):
+    found = th.compare(Corridor(), ["negotiated"], seeds=2, **QUICK)
+    found.results["negotiated"] = dataclasses.replace(found["negotiated"], worst=Estimate(0.37, 0.01, 0.53))
+    page = found.report(tmp_path / "page.html").read_text()
+    assert "<b>0.37</b> (0.36 to 0.90)" in page
+    assert not re.search(r"±\s0\.53", page)

@@ -54,5 +54,5 @@ class Found:
         described |= {"relearned": self.relearned, "search_seed": self.seed, "verdict": self.verdict}
         for name, figure in {"before": self.before, "after": self.after, "gain": self.gain}.items():
             if figure is not None:
-                described |= {name: figure.mean, f"{name}_margin": figure.margin}
+                described |= {name: figure.mean, f"{name}_margin": figure.margin, f"{name}_interval": figure.bounds()}
         return described

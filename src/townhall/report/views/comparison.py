@@ -8,7 +8,7 @@ import numpy as np
 from ...core.intervals import Estimate
 from ...errors import InputError, unknown
 from ...experiments import summary
-from ...experiments.cells import figure, interval
+from ...experiments.cells import interval
 from ...experiments.findings_text import findings_notes, findings_table
 from ...experiments.measure import Measure
 from ...experiments.method_results import MethodResult
@@ -111,7 +111,7 @@ class ComparisonView(View[Comparison]):
             {
                 "name": each.name,
                 "kind": "reference" if each.name in summary.REFERENCES else "top" if each is self.learned[0] else "",
-                "worst": [figure(each.worst.mean, 1), figure(each.worst.margin, 1)],
+                "worst": interval(each.worst).partition(" "),
                 "dots": [dot(each, place) for place in self.caring],
             }
             for each in self.ranked
