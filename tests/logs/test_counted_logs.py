@@ -119,7 +119,12 @@ def test_a_log_gives_a_short_run_in_the_simulator_a_start():
 
 @pytest.mark.parametrize(
     ("options", "said"),
-    [({"method": "maximin"}, "needs a simulator"), ({"baseline": str}, "use evaluate"), ({"bins": 4}, "Leave it out")],
+    [
+        ({"method": "maximin"}, "needs a simulator"),
+        ({"baseline": str}, "use evaluate"),
+        ({"bins": 4}, "Leave it out"),
+        ({"eval_steps": 500}, "eval_steps is for a simulator"),
+    ],
 )
 def test_what_a_log_cannot_do_is_refused(options, said):
     with pytest.raises(th.InputError, match=said):

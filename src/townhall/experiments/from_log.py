@@ -37,7 +37,7 @@ _LEARNING = 0.85  # of the time
 _SPLIT, _CHOOSING, _JUDGING = range(3)  # name random streams
 _ANY = 1e30  # a bound on a function's continuous action
 _USED = {"minimize", "priorities", "tolerances", "floors", "steps", "seed", "gamma", "lottery", "best", "random"}
-_HARMLESS = {"method", "eval_steps", "curves", "device", "progress", "workers"}
+_HARMLESS = {"method", "curves", "device", "progress", "workers"}
 
 
 class LogStudy:
@@ -126,7 +126,6 @@ class LogStudy:
             judged.unsupported,
             choice.changes if trained else None,
         )
-        self.progress(1.0)
         seconds = time.perf_counter() - self.began
         return LogComparison(self.log.name, spec.names, results, measure, described, seconds, evidence=evidence)
 
@@ -146,6 +145,7 @@ def train_on_log(log: Log, given: Settings) -> LogRun:
     policy.about["learner"] = comparison.settings["learner"]
     assert policy.findings
     policy.findings = _with_final_estimates(policy.findings, comparison, policy, estimator)
+    study.progress(1.0)
     return LogRun(policy, comparison)
 
 
@@ -169,7 +169,9 @@ def evaluate_on_log(policy: Policy | Callable[[Any], Any], log: Log, options: di
         raise InputError("A controller that keeps state cannot be scored on a log. Put that state in the observation.")
     estimator = study.judging(policy)
     judged = estimator.score(policy, _CALLS)
-    return LogRun(policy, study.comparison(name, policy, judged, estimator, study.choose(), False))
+    comparison = study.comparison(name, policy, judged, estimator, study.choose(), False)
+    study.progress(1.0)
+    return LogRun(policy, comparison)
 
 
 def _with_final_estimates(found: Findings, comparison: LogComparison, policy: Policy, estimator: Estimator) -> Findings:
@@ -201,9 +203,10 @@ def _check(log: Log, given: Settings) -> None:
         raise InputError("A log's own behaviour is the baseline. To score your rule on the log, use evaluate.")
     if given.goals is not None:
         raise InputError("A log's goals are the columns that Log(goals=...) names. Leave goals out here.")
+    given = replace(given, eval_steps=given.eval_steps or None)  # 0 asks for no steps, and none are taken
     for field in dataclasses.fields(given):
         if field.name not in _USED | _HARMLESS and getattr(given, field.name) not in (field.default, {}):
-            raise InputError(f"{field.name} is for learning in a simulator, and means nothing for a log. Leave it out.")
+            raise InputError(f"{field.name} is for a simulator, and means nothing for a log. Leave it out.")
     if len(log.episodes) < _FEWEST_EPISODES:
         raise InputError(
             f"The log has {len(log.episodes)} episode{'s' * (len(log.episodes) > 1)}, and {_FEWEST_EPISODES} are "

@@ -187,6 +187,8 @@ def front(world: Any, *, reference: Any = None, **options: Any) -> Front:
         1 / _MARGIN
     )  # a goal that never varies leaves the volume as it is
     corner = np.where(np.isnan(corner), gains.min(axis=0) - _MARGIN * spans, signs * corner)
+    if given.progress:
+        given.progress(1.0)
     return Front(
         problem.name,
         problem.names,

@@ -32,6 +32,7 @@ _CELL_BYTES, _MOST_ROWS = 16, 1e6  # a value and its visits; and a guess at the 
 # A specialised loop takes seconds to compile. It pays from so many steps of a method or two, or values read.
 _STEPS_OF_RUNS, _STEPS_OF_ONE_RUN, _VALUES_READ = 100_000, 1_000_000, 1e9
 _MOST_UNROLLED = 10_000  # actions × goals
+_NEARLY_DONE = 0.999  # the steps are only foreseen, and other work follows them
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Scheduler:
         )
 
     def watch(self, total: int, done: int = 0) -> Watch:
-        """Tells `progress` the share of `total` steps that is done."""
+        """Tells `progress` the share of `total` steps that is done. Only whoever ends the work tells it 1."""
         lock = threading.Lock()
 
         def watch(steps: int) -> None:
@@ -83,7 +84,7 @@ class Scheduler:
             if self.progress:
                 with lock:
                     done += steps
-                    self.progress(min(done / total, 1))
+                    self.progress(min(done / total, _NEARLY_DONE))
 
         return watch
 
