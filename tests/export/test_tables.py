@@ -133,6 +133,8 @@ def test_words_are_given_by_their_codes_in_double_precision(tmp_path):
     file = Exported(taught(words, ["a", "b"], lottery=False), tmp_path)
     assert file.inputs == {"observation": "float64"}
     assert file.agrees(words)
+    assert "BLAKE2b" in str(file.signature)
+    assert "word" not in str(taught(lottery=False).export(tmp_path / "numbers.onnx", double=True))
 
 
 def test_a_policy_that_looks_at_nothing_takes_any_observation(tmp_path):

@@ -1,3 +1,5 @@
+import datetime
+
 import numpy as np
 import pandas
 import pytest
@@ -125,3 +127,53 @@ def test_no_transition_crosses_episodes_or_invents_what_followed(episodes):
     assert steps.next_observation[~steps.terminated, 0].tolist() == states[rows[~steps.terminated] + 1].tolist()
     longest = [end for end, episode in zip(ends, episodes, strict=True) if len(episode) == logged.horizon]
     assert sorted(set(range(len(states))) - set(rows)) == ([] if logged.clocked else longest)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["08:00", "9:30", "10:00:01.5"],
+        ["11:00 AM", "12:00 PM", "1:00 PM"],
+        ["2024-12-31", "2025-1-2", "2025/01/10"],
+        ["2025-01-01 23:00", "2025-01-02", "2025-01-02T00:00:01"],
+        ["2025-10-26T02:30+02:00", "2025-10-26T02:10+01:00", "2025-10-26T01:20Z"],
+        [datetime.time(hour) for hour in (8, 9, 10)],
+        [datetime.date(2025, 1, day) for day in (8, 9, 10)],
+        [*pandas.date_range("2025-01-01", periods=3, freq="h", tz="UTC")],
+    ],
+)
+def test_steps_may_be_times(times, tmp_path):
+    for source in dict, pandas.DataFrame, lambda columns: saved(columns, tmp_path):
+        assert len(th.Log(source(table() | {"at": times * 5}), **NAMES, step="at").episodes) == 5
+        with pytest.raises(th.InputError, match=r"(Row 14|row 16).*comes after"):
+            th.Log(source(table() | {"at": times * 4 + [times[0], times[2], times[1]]}), **NAMES, step="at")
+
+
+@pytest.mark.parametrize(
+    ("times", "said"),
+    [
+        (["01/02/2025", "02/02/2025", "03/02/2025"], "Row 0.*year first"),
+        (["08:00", "now", "10:00"], "Row 1.*year first"),
+        (["08:00", "09:00", "25:00"], "Row 2.*no such time"),
+        (["2025-01-01", "2025-13-01", "2025-14-01"], "Row 1.*no such time"),
+        (["08:00", "2025-01-01 09:00", "10:00"], "Row 1.*has a date"),
+        (["08:00", "09:00Z", "10:00"], "Row 1.*has a zone"),
+        (["23:00", "00:00", "01:00"], "Row 1.*midnight"),
+    ],
+)
+def test_times_without_one_reading_are_refused(times, said):
+    with pytest.raises(th.InputError, match=said):
+        th.Log(table() | {"at": times * 5}, **NAMES, step="at")
+
+
+def test_a_rare_action_that_is_nearly_a_common_one_is_taken_for_a_slip():
+    def actions(rare, count=1, **options):
+        cells = ["two tills", "wait", "heat to 20"] * 100 + [rare] * count
+        columns = dict.fromkeys(["x", "g", "episode"], range(len(cells))) | {"action": cells}
+        return th.Log(columns, observation="x", goals="g", **options).actions.count
+
+    for slip in "two tils", "wiat":
+        with pytest.raises(th.InputError, match=f"Row 300 of column 'action': '{slip}'.*nearly.*actions="):
+            actions(slip)
+    assert actions("two tils", actions=["two tills", "wait", "heat to 20", "two tils"]) == 4
+    assert actions("two tils", 20) == actions("one till") == actions("heat to 21") == 4

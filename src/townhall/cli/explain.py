@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from .options import Csv, Json, Seed, literal
+from .options import Csv, Json, Seed, items, literal
 from .output import check_writable, print_json, progress_bar, say
 from .reporting import Report, write_report
 from .world_options import EnvArgs, baseline_named, env_arguments
@@ -17,7 +17,7 @@ def explain(
     policy: Annotated[Path, typer.Argument(help="A file from train --save.")],
     world: Annotated[str | None, typer.Argument(metavar="[ENV]", help="The world in which to play an episode.")] = None,
     observation: Annotated[
-        str | None, typer.Option(metavar="VALUE", help="Explain this one in place of an episode, such as 0,3.")
+        str | None, typer.Option(metavar="VALUE", help="Explain this one in place of an episode, such as sunny,3.")
     ] = None,
     steps: Annotated[int, typer.Option(help="The most steps to play.")] = 200,
     seed: Seed = 0,
@@ -46,7 +46,7 @@ def explain(
             minutes = episode.explain(loaded, world, steps=steps, seed=seed, env_args=env_arguments(env_arg))
     else:
         loaded.reset(seed)
-        minutes = loaded.explain(literal(observation))
+        minutes = loaded.explain(_observation(observation, len(loaded.spec.layout.own) == 1))
     if csv:
         minutes.to_csv(csv)
     if json:
@@ -54,3 +54,14 @@ def explain(
     else:
         say(str(minutes))
     write_report(minutes, report, context)
+
+
+def _observation(text: str, single: bool) -> Any:
+    """A literal, `sunny,2` or `weather=sunny,queue=2`. A `single` word may hold a comma or an equals sign itself."""
+    value = literal(text)
+    if value != text or single:
+        return value
+    parts = items([text[1:-1] if text[:1] + text[-1:] in ("[]", "()") else text])
+    if parts and all("=" in part for part in parts):
+        return {name.strip(): literal(cell.strip()) for name, cell in (part.split("=", 1) for part in parts)}
+    return tuple(map(literal, parts)) if len(parts) > 1 else text

@@ -20,7 +20,7 @@ _OPTIONS = {
     "observation": (list[str] | None, "COLUMN,...", "In a log: what was seen. --goals names its rewards."),
     "action": (list[str] | None, "COLUMN,...", "In a log: what was done; by default action."),
     "episode": (str | None, "COLUMN", "In a log: what tells episodes apart; by default episode."),
-    "step": (str | None, "COLUMN", "In a log: a number that must rise within each episode."),
+    "step": (str | None, "COLUMN", "In a log: a number, time or date that must rise within each episode."),
     "actions": (list[str] | None, "ACTION,...", "A log's actions, or their count; by default those that it shows."),
     "decimal": (str | None, "MARK", "A log's decimal mark, where the cells leave it open."),
     "sheet": (str | None, "NAME", "The sheet of a workbook that holds the log."),

@@ -23,13 +23,21 @@ _MAPPINGS = dict, Mapping
 
 @dataclass(frozen=True)
 class Feature:
-    """One number in an observation. `key` is the index or key by which a view picks it."""
+    """One number in an observation. `key` is the index or key by which a view picks it.
+
+    Where it is known to stand for text, `words` are those that it has been, or empty if no list was kept.
+    """
 
     name: str
     key: int | str | None
     real: bool = False
     low: float | None = None
     high: float | None = None
+    words: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if self.words is not None:  # a file gives a list
+            object.__setattr__(self, "words", tuple(self.words))
 
 
 def flatten(value: Any) -> list[Any]:
@@ -63,7 +71,7 @@ def _code(label: str) -> int:
 
 
 def features_of_example(value: Any, name: str = "observation") -> list[Feature]:
-    return _keyed(name, value, lambda part: ({"real": _is_real(number)} for number in flatten(part)))
+    return _keyed(name, value, lambda part: map(_traits_of, flatten(part)))
 
 
 def features_of_space(space: Any) -> list[Feature]:
@@ -82,7 +90,7 @@ def features_of_space(space: Any) -> list[Feature]:
             else:
                 yield from [{}] * count
         elif isinstance(part, spaces.Text):
-            yield {}
+            yield {"words": ()}
         else:
             raise InputError(
                 f"The observation space {part} is not supported. Use Discrete, MultiDiscrete, MultiBinary, Box, or a "
@@ -126,8 +134,8 @@ def _keyed(name: str, whole: Any, traits: Callable[[Any], Iterator[dict[str, Any
     ]
 
 
-def _is_real(number: Any) -> bool:
-    return not isinstance(number, numbers.Integral | np.bool_)
+def _traits_of(number: Any) -> dict[str, Any]:
+    return {"words": ()} if type(number) is TextCode else {"real": not isinstance(number, numbers.Integral | np.bool_)}
 
 
 def check_size(count: int) -> None:

@@ -18,6 +18,7 @@ Array = np.ndarray
 SCALE, SHIFT, LOW, HIGH, KIND = range(5)
 WHOLE, BINNED, TILED = range(3)  # a WHOLE feature outside LOW..HIGH, or with a fraction, is refused
 LARGEST = 2.0**53
+_SMALLEST_CODE = 2.0**20  # one word in four billion has a smaller code, so a smaller number is taken for a mistake
 
 _FEW = 4  # real features; beyond this, fine tiles would be too many to learn
 _FINE, _COARSE = 8, 3  # tiles across a feature's range
@@ -69,6 +70,8 @@ def plain_grid(features: Sequence[Feature], sizes: Sequence[int | None] | None =
             row[[SHIFT, KIND]] = 0.5, BINNED
         elif size:
             row[[LOW, HIGH]] = 0, size - 1
+        elif feature.words:
+            row[LOW] = _SMALLEST_CODE
     return grid
 
 

@@ -44,6 +44,11 @@ class Layout:
         own = features_of_example(example) if space is None else features_of_space(space)
         return cls(goals, own, derived, sorted(map(str, example)) if isinstance(example, Mapping) else None)
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those of the log that it was made from, if any."""
+        return tuple(feature.name for feature in self.own if feature.key == feature.name)
+
     def described(self) -> dict[str, Any]:
         """As plain data, for `from_description`."""
         derived = {name: [vars(feature) for feature in features] for name, features in self.derived.items()}

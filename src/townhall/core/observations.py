@@ -131,7 +131,7 @@ class ObservationReader:
 
     def _in_order(self, observation: Mapping[Any, Any]) -> Any:
         """A log's policy takes its columns in their order, and so a dict of them has to be put in it."""
-        columns = [feature.key for feature in self.spec.layout.own if feature.key == feature.name]
+        columns = self.spec.layout.columns
         if missing := [column for column in columns if column not in observation]:
             raise InputError(f"The observation {observation!r} lacks {missing[0]!r}.")
         return [observation[column] for column in columns] or observation
@@ -153,7 +153,10 @@ class ObservationReader:
         grid = self.spec.grid
         row = self.row[: len(grid)]
         index = int(misfits(row, grid).argmax())
-        found = f"{self.spec.layout.features[index].name} is {row[index]:g} in {observation!r}"
+        feature = self.spec.layout.features[index]
+        found = f"{feature.name} is {row[index]:g} in {observation!r}"
+        if feature.words:
+            return f"{found}; it must be a word, such as {feature.words[0]!r}."
         if not np.isfinite(row[index]):
             return f"{found}; it must be finite."
         if row[index] % 1:

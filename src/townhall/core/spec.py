@@ -103,7 +103,13 @@ class Spec:
     def ask_baseline(self, observation: Any, legal: np.ndarray | None) -> Any:
         """The number of the action that the user's controller takes."""
         assert self.baseline
-        action = getattr(self.baseline, "act", self.baseline)(observation)
+        try:
+            action = getattr(self.baseline, "act", self.baseline)(observation)
+        except Exception as error:
+            columns = self.layout.columns
+            held = f" It holds {', '.join(columns)}, in that order." * (len(columns) > 1)
+            error.add_note(f"Your rule was given the {type(observation).__name__} {observation!r}.{held}")
+            raise
         try:
             number = self.actions.number(action)
         except (TownhallError, TypeError) as error:

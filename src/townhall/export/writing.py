@@ -10,6 +10,7 @@ import numpy as np
 from onnx import GraphProto, ModelProto, ValueInfoProto, helper, numpy_helper
 
 from ..core.actions import Actions
+from ..core.features import flatten
 from ..core.grid import misfits
 from ..core.policy import Policy
 from ..core.signature import Port, Signature
@@ -21,7 +22,6 @@ from .kinds import check_exportable, choice_of, met_masks
 _OPSET, _IR_VERSION = 18, 8  # of ONNX 1.13: old enough for most runtimes
 _BATCH = "batch"
 _DRAWS = "Where it draws an action or breaks a tie, it uses the runtime's random numbers."
-_WORDS = "Give any word as the first 52 bits of the 8-byte BLAKE2b hash of its UTF-8 text, read as a whole number."
 _NO_BASELINE = (
     "Where the policy follows your baseline, as in unfamiliar states, the file gives a learned action instead. To act "
     'as the policy does, call your baseline wherever the output "ask_baseline" is true.'
@@ -48,7 +48,9 @@ def export(
         outputs["familiar"] = choice.familiar, "whether learning had data at this observation"
     if spec.had_baseline and ask_baseline is not False:
         outputs["ask_baseline"] = ~choice.familiar | choice.delegated, "whether the policy would follow your baseline"
-    feeds.double |= double
+    worded = {feature.name: feature.words for feature in spec.layout.features if feature.words is not None}
+    words = {name: {word: int(flatten(word)[0]) for word in known} for name, known in worded.items()}
+    feeds.double |= double or bool(words)
     graph = feeds.graph.proto(policy.kind, {name: tensor for name, (tensor, _) in outputs.items()})
     read = {"observation", *(name for node in graph.node for name in node.input)}
     signature = Signature(
@@ -59,8 +61,8 @@ def export(
         ),
         tuple(feature.name for feature in spec.layout.features),
         (_DRAWS,) * any(node.op_type == "RandomUniformLike" for node in graph.node)
-        + (_WORDS,) * feeds.double
         + (_NO_BASELINE,) * ("ask_baseline" in outputs),
+        words,
     )
     write_atomically(path, _model(graph, signature).SerializeToString())
     if spec.had_baseline and ask_baseline is None:
@@ -90,7 +92,7 @@ def _checked(action: Any, feeds: Feeds) -> Any:
     """A graph cannot raise an error, but a runtime does for an index that is out of bounds."""
     if not len(grid := feeds.spec.grid):
         return action
-    label = "An observation must be finite, and its whole numbers must be whole and within their range."
+    label = "An observation must be finite, its whole numbers whole and within their range, and its words codes."
     zero = feeds.graph.tensor([0]).take(misfits(feeds.observation, grid).any(axis=1), 0, label)
     return action + (zero[:, None] if feeds.spec.actions.continuous else zero).astype(action.dtype)
 

@@ -1,7 +1,10 @@
 """From a log's columns to its episodes and actions. Each fault is named with its row."""
 
+import difflib
 import math
 import numbers
+import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,9 +13,12 @@ import numpy as np
 from ...core.actions import Actions, ContinuousActions
 from ...errors import InputError, unknown
 from ...io.tables.frames import holds_words, refuse_misspelt
+from ...io.tables.times import may_be_time, time_ranks
 
 _MOST_WHOLE, _MOST_FRACTIONS = 64, 16  # different numbers that are still taken for a list of actions
 _ORDERLY = 0.75  # the share of episodes in which a column must rise at every step, to be taken for a clock
+_RARER = 100  # times: an action so much rarer than one that is spelt nearly alike is taken for a slip
+_ALIKE = 0.8  # difflib's ratio: "sel" is like "sell", and "increase" unlike "decrease"
 
 
 def cells_of(table: Any, column: str) -> list[Any]:
@@ -66,6 +72,23 @@ def check_order(table: Any, column: str, values: np.ndarray, episode: np.ndarray
         )
 
 
+def holds_times(table: Any, column: str) -> bool:
+    return any(map(may_be_time, cells_of(table, column)[:1]))
+
+
+def check_times(table: Any, column: str, episode: np.ndarray) -> None:
+    """Times, dates or timestamps must rise within each episode."""
+    cells = cells_of(table, column)
+    if len(cells) != len(episode):
+        raise InputError("The log's columns differ in length.")
+    ranks = time_ranks(cells, lambda row: table.place(row, column))
+    for row in np.flatnonzero((episode[1:] == episode[:-1]) & (np.diff(ranks) <= 0)) + 1:
+        raise InputError(
+            f"{table.place(row, column)}: {cells[row]} comes after {cells[row - 1]} in its episode. Sort the rows by "
+            "episode, and then by time. An episode that passes midnight needs dates with its times."
+        )
+
+
 def read_actions(table: Any, columns: Sequence[str], given: Any) -> tuple[Actions, np.ndarray]:
     """The actions, which are those that the log shows unless they are `given`, and each row's by number."""
     actions = None if given is None else Actions.of(given)
@@ -74,6 +97,7 @@ def read_actions(table: Any, columns: Sequence[str], given: Any) -> tuple[Action
         if actions is None:
             refuse_misspelt(table, columns[0], cells, "actions")
             actions = Actions.of(sorted(set(cells), key=str))
+            _refuse_stray(table, columns[0], cells)
         return actions, _numbered(table, columns[0], cells, actions)
     values = table.matrix(columns)
     actions = actions or _shown_by(values)
@@ -91,6 +115,26 @@ def read_actions(table: Any, columns: Sequence[str], given: Any) -> tuple[Action
             f"{high[at]:g}."
         )
     return actions, values if actions.continuous else np.ravel_multi_index((values - low).astype(int).T, actions.sizes)
+
+
+def _refuse_stray(table: Any, column: str, cells: list[Any]) -> None:
+    """A rare word that is nearly a common one. Words with other digits, such as "gear 1" and "gear 2", are meant."""
+    counts = Counter(cell for cell in cells if isinstance(cell, str))
+    common = [word for word, count in counts.most_common() if count >= _RARER]
+    for word, count in counts.items():
+        for usual in common:
+            if counts[usual] >= _RARER * count and _are_alike(word, usual):
+                raise InputError(
+                    f"{table.place(cells.index(word), column)}: {word!r} is in only {count:,} of the rows, and is "
+                    f"nearly {usual!r}, which is in {counts[usual]:,}. Correct it, or if it is meant, list all the "
+                    "actions with actions= or --actions."
+                )
+
+
+def _are_alike(word: str, other: str) -> bool:
+    if re.findall(r"\d+", word) != re.findall(r"\d+", other):
+        return False
+    return sorted(word) == sorted(other) or bool(difflib.get_close_matches(word, [other], cutoff=_ALIKE))
 
 
 def number_among(actions: Actions, cell: Any) -> int | None:

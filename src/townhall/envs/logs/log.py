@@ -17,7 +17,7 @@ from ...core.layout import Layout
 from ...core.spec import Spec
 from ...errors import InputError, WrongType
 from ...io.tables.frames import holds_words, open_table, refuse_misspelt
-from .columns import cells_of, check_order, episode_lengths, number_among, read_actions
+from .columns import cells_of, check_order, check_times, episode_lengths, holds_times, number_among, read_actions
 from .episodes import LoggedEpisodes
 
 _ROWS_FOR_A_STATE, _FEW_STATES = 20, 100  # states can be counted if they have so many rows on average, or are so few
@@ -33,7 +33,7 @@ class Log:
     - `action`: what was done. Several columns make an action of several parts.
     - `goals`: the reward or cost that the step brought each goal.
     - `episode`: what tells episodes apart. The rows of each must stand together, in order of time.
-    - `step`: a number that rises within each episode, if that order is to be checked.
+    - `step`: a number, a time or a date that rises within each episode, if that order is to be checked.
 
     `actions` is a count, a list or a Gymnasium space. By default the actions are those that the log shows, and they
     are continuous if they are many different numbers. `decimal` and `sheet` are for reading a file.
@@ -63,14 +63,18 @@ class Log:
         source = open_table(table, decimal, sheet)
         lengths = episode_lengths(source, episode)
         worded = {name: cells_of(source, name) for name in self.columns if holds_words(source, name)}
-        numeric = [name for name in self.columns if name not in worded] + [step] * (step is not None)
+        timed = step is not None and holds_times(source, step)
+        numeric = [name for name in self.columns if name not in worded] + [step] * (step is not None and not timed)
         numbers = source.matrix([*self.goals, *numeric]).T
         self.actions, taken = read_actions(source, acted, actions)
         if any(len(column) != lengths.sum() for column in (numbers[0], taken, *worded.values())):
             raise InputError("The log's columns differ in length.")
         read = dict(zip(numeric, numbers[len(self.goals) :], strict=True))
+        episode_of = np.arange(len(lengths)).repeat(lengths)
+        if timed:
+            check_times(source, str(step), episode_of)
         for name, values in read.items():
-            check_order(source, str(name), values, np.arange(len(lengths)).repeat(lengths), name == step)
+            check_order(source, str(name), values, episode_of, name == step)
         self._words: dict[int, dict[float, Any]] = {}  # by column, the word for each code
         for name, cells in worded.items():
             refuse_misspelt(source, name, cells)
@@ -101,7 +105,7 @@ class Log:
 
     def spec(self, goals: Sequence[Goal], gamma: float) -> Spec:
         features = [
-            Feature(name, name, real=not (self.countable or place in self._words))
+            Feature(name, name, real=not (self.countable or place in self._words), words=self._known_words(place))
             for place, name in enumerate(self.columns)
         ]
         limit = self.episodes.horizon if self.countable and not self.episodes.clocked else None
@@ -113,8 +117,7 @@ class Log:
 
     def observations_for(self, spec: Spec) -> Callable[[np.ndarray], Any]:
         # From a row to what `spec` takes: a dict if it has keys, or was made from other columns.
-        named = tuple(feature.name for feature in spec.layout.own if feature.key == feature.name)
-        if not spec.layout.keys and named in ((), self.columns):
+        if not spec.layout.keys and spec.layout.columns in ((), self.columns):
             return self._observation
         if len(self.columns) == 1:
             return lambda row: {self.columns[0]: self._observation(row)}
@@ -132,6 +135,13 @@ class Log:
         if None in numbers:
             raise InputError(f"The log's action {own.label(numbers.index(None))!r} is none of those of {whose}.")
         return numbers  # type: ignore[return-value]
+
+    def _known_words(self, place: int) -> tuple[str, ...] | None:
+        """None for a column of numbers. One that has numbers among its words gets no list."""
+        if place not in self._words:
+            return None
+        cells = self._words[place].values()
+        return tuple(sorted(map(str, cells))) if all(isinstance(cell, str) for cell in cells) else ()
 
     def _observation(self, row: np.ndarray) -> Any:
         """An array, a tuple if there are words, or a lone word or whole number."""
