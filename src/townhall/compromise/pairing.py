@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_FEWEST = 6  # pairs: a slope from fewer adds more noise than it removes
+_FEWEST = 4  # pairs: a slope from fewer adds more noise than it removes
 
 
 def paired(episodes: np.ndarray, reference: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
