@@ -18,6 +18,7 @@ from .master import Mix
 from .outcome import Outcome, Points
 
 CAUTIOUS, HOPEFUL = -0.5, 1.0  # standard errors: to choose by, so that a lucky few episodes do not win; and to keep by
+_WARY, _WORTH_A_RISK = -2.0, 0.05  # standard errors to clear a floor by, unless that costs so much worst unhappiness
 _SOME_SAY = 0.05  # of the balanced weights, in every request: prices are often 0 for a goal that could gain for nothing
 _LEANING_RATE, _FARTHEST_LEAN = 2.0, 0.5  # weights change by a factor of at most e in a round
 _SAME_REQUEST = 0.015  # the summed difference of shares within which a response would be the same
@@ -125,18 +126,33 @@ def shares_of(
     single = alone[measured.ranking(hope)[0]]
     if lottery is False:
         return single
-    fit, drawing = within.copy(), measured.draws & within
+    # In one endless life each member would start where the last left off, at a cost that their trials do not show.
+    fit, drawing = within & bool(episodic or archive.spec.life), measured.draws & within
     if episodic and len(archive.episodes(CHANCE)):
         bad = bad_episode(archive.episodes(CHANCE), scale)
         fit &= fit_for_a_lottery(measured.returns, measured.preferences, bad, scale)
         for place, episodes in enumerate(map(archive.episodes, measured.numbers)):
             drawing[place] &= not (len(episodes) and gives_episodes_away(episodes, bad))
     chosen = next((alone[place] for place in scale.ranking(returns) if drawing[place]), single)
-    if fit.any() and is_better(
-        scale, (mix := _lottery(archive, measured, hope, fit)).returns, chosen @ returns, AS_GOOD
-    ):
+    if fit.any() and is_better(scale, (mix := _lottery(archive, measured, hope, fit)).returns, chosen @ returns, AS_GOOD):
         chosen = mix.shares
     return chosen if is_better(scale, chosen @ returns, single @ returns, WORTH_DRAWING) else single
+
+
+def chosen_shares(archive: Archive, measured: Measurements, lottery: bool | None, episodic: bool) -> np.ndarray:
+    """Those of the result. The best of many at a floor was likely lifted over it by luck, so one with room is preferred."""
+    shares = shares_of(archive, measured, lottery, episodic, CAUTIOUS)
+    if clears_floors(measured, shares):
+        return shares
+    safer = shares_of(archive, measured, lottery, episodic, _WARY)
+    learned = not any(isinstance(archive.policy(number), Baseline) for number in measured.numbers[safer > 0])
+    worst, safer_worst = (measured.scale.worst(each @ measured.returns) for each in (shares, safer))
+    return safer if learned and clears_floors(measured, safer) and safer_worst < worst + _WORTH_A_RISK else shares
+
+
+def clears_floors(measured: Measurements, shares: np.ndarray) -> bool:
+    """By more than luck."""
+    return bool((shares @ measured.hoped(_WARY) >= measured.preferences.floors).all())
 
 
 def _lottery(archive: Archive, measured: Measurements, hope: float, among: np.ndarray) -> Mix:
@@ -150,7 +166,7 @@ def _lottery(archive: Archive, measured: Measurements, hope: float, among: np.nd
 
 
 def measured_outcome(archive: Archive, measured: Measurements, lottery: bool | None, episodic: bool) -> Outcome:
-    shares = shares_of(archive, measured, lottery, episodic, CAUTIOUS)
+    shares = chosen_shares(archive, measured, lottery, episodic)
     places, scale, mix = np.flatnonzero(shares), measured.scale, measured.mix(CAUTIOUS)
     members = [archive.policy(number) for number in measured.numbers[places]]
     freest = shares_of(archive, measured, True, episodic, CAUTIOUS)

@@ -24,7 +24,10 @@ from .trials import LEARNER, Trials
 
 # Shares of the budget: measuring chance; each round; and where the rounds end, and then the race.
 _OPENING, _ROUND, _ROUNDS_END, _RACE_END = 0.05, 0.1, 0.8, 0.9
-_HEATS, _REFINING_ENDS = 20, 0.875  # in the race; and where it starts, if new responses can take its first heats
+_HEAT = 0.005  # of the budget: one measurement in the race
+# Paired episodes judge a result sooner, so their race goes on for longer. New responses enter it until near its end.
+_PAIRED_RACE_END, _REFINING_ENDS = 0.94, 0.91
+_CONFIRMING_HEATS = 5  # at most, for a leader that is near a floor
 # Shares of a round that go to trials: without a model; with one whose world is vast, or is still young; with any other.
 _TRIALS, _FEW_TRIALS, _SHARPENING = 0.4, 0.15, 0.5
 _CONSTANTS = 0.03  # of the budget, for trying constant actions
@@ -91,12 +94,12 @@ class Rounds(Trials):
             self.set_quotas({BASELINE: _BASELINE * steps, PERTURBED: _PERTURBED * steps}, _TRIAL_TURNS)
         elif self.phase == JUDGING:
             self._explore()
-        elif _RACE_END <= progress < 1 and not self.choice:
+        elif (_PAIRED_RACE_END if self._races_in_pairs else _RACE_END) <= progress < 1 and not self.choice:
             self._judge()
         elif self.phase == EXPLORING:
             self._review()
         elif _ROUNDS_END <= progress < 1 and not self._has_model() and (measured := self.measurements()):
-            if not (progress < _REFINING_ENDS and self.pairs_episodes and self.episodic and self._refine()):
+            if not (self._races_in_pairs and (self._confirm(measured) or (progress < _REFINING_ENDS and self._refine()))):
                 self._race(measured)
         else:
             self._explore()
@@ -245,22 +248,37 @@ class Rounds(Trials):
             for action in actions
         }
 
+    @property
+    def _races_in_pairs(self) -> bool:
+        return self.pairs_episodes and self.episodic and not self._has_model()
+
+    def _confirm(self, measured: Measurements) -> bool:
+        """Measure the leader again if luck may have lifted it over a floor, since failing there forfeits every gain."""
+        shares = by_episodes.chosen_shares(self.archive, measured, self.settings.lottery, True)
+        if by_episodes.clears_floors(measured, shares):
+            return False
+        number = min(measured.numbers[shares > 0].tolist(), key=lambda number: self.archive.score(number).steps)
+        if number == BASELINE or self.archive.score(number).steps >= _CONFIRMING_HEATS * self._heat:
+            return False
+        self.set_quotas({number: self._heat}, 1)
+        return True
+
     def _refine(self) -> bool:
         """Try one more response, if any is new. That pays only where paired episodes tell close candidates apart."""
         measured = self.measurements(steering=True)
-        if self.phase == RACING or not measured or (weights := by_episodes.blended(self.archive, measured)) is None:
+        if not measured or (weights := by_episodes.blended(self.archive, measured)) is None:
             return False
         self.set_quotas({self.archive.enter_response(self.learner, weights, self.round): self._heat}, 1)
         return True
 
     @property
     def _heat(self) -> float:
-        return max((_RACE_END - _ROUNDS_END) * self.budget / _HEATS, 1)
+        return max(_HEAT * self.budget, 1)
 
     def _race(self, measured: Measurements) -> None:
         """Measure again the candidate that has been measured least for its part in the result."""
         lottery, steps = self.settings.lottery, self._heat
-        drawing = self.phase != RACING and lottery is None and self.episodic and self.spec.sizes is None
+        drawing = self.phase != RACING and lottery is None and self.spec.sizes is None
         self.phase = RACING
         if drawing and (stepwise := by_episodes.stepwise_candidate(self.archive, measured)):
             return self.set_quotas({self.archive.enter(stepwise, self.round): _TRIAL_TURNS * steps}, 1)
