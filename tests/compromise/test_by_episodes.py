@@ -13,7 +13,7 @@ from townhall.core.layout import Layout
 from townhall.core.mixture import Constant, Mixture
 from townhall.core.preferences import Preferences
 from townhall.core.spec import Spec
-from townhall.experiments.findings_text import findings_text
+from townhall.experiments.text.findings import findings_text
 
 # The last action is everyone's second choice. Alone it leaves (0.4, 0.4) / (1 − 0.4) = 0.67, and so beats the others,
 # whose even mix leaves 0.83.

@@ -11,7 +11,7 @@ import pytest
 from small_worlds import Scripted, line, point, random_table
 
 import townhall as th
-from townhall.experiments.checkpoints import Slot
+from townhall.experiments.resuming.checkpoints import Slot
 
 
 @pytest.fixture(autouse=True)

@@ -75,7 +75,7 @@ def test_a_dict_is_read_in_the_order_that_the_signature_gives(tmp_path):
     file = Exported(network(4, seen), tmp_path)
     assert "A row holds observation['hour'], observation['load'], observation['price']." in str(file.signature)
     assert file.agrees(seen)
-    with pytest.raises(Exception, match="must be whole"):
+    with pytest.raises(Exception, match="whole numbers whole"):
         file([[0.5, 0, 0]])
 
 

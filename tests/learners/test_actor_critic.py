@@ -188,7 +188,7 @@ def test_neither_workers_nor_an_interruption_change_a_result(place, tmp_path, mo
         if share > 0.12:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("townhall.experiments.checkpoints.Slot.due", lambda slot, share: share > 0.3)
+    monkeypatch.setattr("townhall.experiments.resuming.checkpoints.Slot.due", lambda slot, share: share > 0.3)
     with pytest.raises(KeyboardInterrupt):
         figures(out=tmp_path, workers=1, eval_steps=1000, progress=interrupt)
     assert list(tmp_path.glob("checkpoints/*"))

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from small_networks import network, sample
 
 import townhall as th
-from townhall.experiments.checkpoints import Slot
+from townhall.experiments.resuming.checkpoints import Slot
 from townhall.learners.neural.arbitrated_policy import ArbitratedPolicy
 from townhall.learners.neural.policy import NetworkPolicy
 from townhall.rules.arbiters import ARBITERS

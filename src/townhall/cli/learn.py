@@ -92,7 +92,7 @@ def evaluate(
     """Score a saved policy, or your own rule, on fresh episodes."""
     from ..envs.opening import imported
     from ..experiments import api
-    from ..experiments.summary import details_text
+    from ..experiments.text.summary import details_text
 
     check_writable(csv)
     with progress_bar(f"Scoring in {world}") as progress:

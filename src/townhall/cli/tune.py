@@ -29,7 +29,7 @@ def objective_of(text: str | None) -> Any:
 def tuned_by_default(world: str, methods: list[str], options: dict[str, Any]) -> list[str] | bool:
     """What `compare` tunes when told neither --tune nor --no-tune."""
     from ..experiments.choosing import ALL, USUAL
-    from ..experiments.folders import is_version_1
+    from ..experiments.resuming.folders import is_version_1
 
     if world != "house-robot" or "strengths" in options or options.get("eval_steps") == 0:
         return False

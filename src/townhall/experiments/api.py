@@ -31,10 +31,10 @@ from ..learners.registry import ACTOR_CRITIC
 from ..learners.tabular.methods import method_of
 from ..rules.arbiters import Arbiter
 from .choosing import ALL, methods_to_compare
-from .folders import is_version_1
 from .jobs import RunResult
 from .problem import Problem
 from .results import Comparison, Run
+from .resuming.folders import is_version_1
 from .runner import surprised
 from .scoring import score_baseline, score_policy
 from .study import Study

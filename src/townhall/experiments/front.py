@@ -18,13 +18,13 @@ from ..core.showing import Shown, recorded
 from ..errors import InputError
 from ..io.tables.text import table_text
 from ..io.tables.writing import write_csv
-from .cells import Cells, figure
 from .jobs import Job
 from .problem import Problem
 from .runner import is_solved, learn_one, solved_table
 from .scheduling import Scheduler
 from .scoring import score_baseline
 from .study import Study
+from .text.cells import Cells, figure
 
 if TYPE_CHECKING:
     from ..compromise.outcome import Points

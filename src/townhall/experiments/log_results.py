@@ -5,7 +5,7 @@ from typing import Any
 
 from ..compromise.by_log import MOST_UNSUPPORTED
 from .results import Comparison, Run
-from .summary import details_text
+from .text.summary import details_text
 
 _DOUBTFUL = 1.5 * MOST_UNSUPPORTED  # other episodes than those that it was chosen by may support a policy a little less
 

@@ -11,12 +11,12 @@ from ..core.findings import Findings
 from ..core.policy import Policy
 from ..core.showing import Shown
 from ..io.tables.writing import write_csv
-from . import summary
-from .baseline_text import below_baseline, change_from_baseline
 from .measure import Measure
 from .method_results import MethodResult
 from .problem import Problem
-from .ranking_text import ranking_text
+from .text import summary
+from .text.baseline import below_baseline, change_from_baseline
+from .text.ranking import ranking_text
 from .tuning_results import Found
 
 CSV_HEADER = (

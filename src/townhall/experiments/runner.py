@@ -19,12 +19,12 @@ from ..envs.logs.starting import transitions_for
 from ..learners.tabular.batch import Batch
 from ..learners.tabular.finishing import acting_by, with_noise_tied
 from ..learners.tabular.policy import TabularPolicy
-from .checkpoints import functions_in
 from .jobs import Job, RunResult
 from .problem import Problem
+from .resuming.checkpoints import functions_in
+from .resuming.version_1 import migrate_progress
 from .rollouts import LearnerRollout, Rollout, batch_rollout, new_batch, runs_in_batches
 from .scoring import score_baseline, score_batch, score_policy
-from .version_1 import migrate_progress
 
 _SAVES, _STEPS_BETWEEN_SAVES = 10, 10**7  # a job can be saved at least this often
 _BASELINE_STEPS = 100_000  # that measure the floors of a table

@@ -13,13 +13,13 @@ from ..errors import InputError
 from ..jit.gpu import check_device
 from ..learners.keys import dense_states
 from ..learners.tabular.methods import method_of
-from .checkpoints import Resumable
 from .executors.processes import cores_for, map_on_processes
 from .executors.tasks import Task
 from .executors.threads import map_on_threads
-from .folders import Folder
 from .jobs import Job, RunResult
 from .problem import Problem
+from .resuming.checkpoints import Resumable
+from .resuming.folders import Folder
 from .rollouts import runs_in_batches
 from .runner import run_job
 

@@ -16,14 +16,14 @@ from ..core.progress import Watch
 from ..core.settings import BASELINE, MOST_STEPS, Settings
 from ..errors import whole
 from ..learners.tabular.methods import method_of
-from .folders import Folder, is_version_1
-from .identity import identity_of, trace_of
 from .jobs import Job, RunResult
 from .measure import measure_of
 from .method_results import MethodResult
 from .own_defaults import own_defaults
 from .problem import Problem
 from .results import Comparison
+from .resuming.folders import Folder, is_version_1
+from .resuming.identity import identity_of, trace_of
 from .scheduling import Scheduler
 from .scoring import score_baseline, score_chance, score_hand_written
 from .sharing import run_jobs

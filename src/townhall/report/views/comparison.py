@@ -7,14 +7,14 @@ import numpy as np
 
 from ...core.intervals import Estimate
 from ...errors import InputError, unknown
-from ...experiments import summary
-from ...experiments.cells import interval
-from ...experiments.findings_text import findings_notes, findings_table
 from ...experiments.measure import Measure
 from ...experiments.method_results import MethodResult
-from ...experiments.ranking_text import full_table, ranked
 from ...experiments.results import Comparison, Run
-from ...experiments.summary import tuning_tables
+from ...experiments.text import summary
+from ...experiments.text.cells import interval
+from ...experiments.text.findings import findings_notes, findings_table
+from ...experiments.text.ranking import full_table, ranked
+from ...experiments.text.summary import tuning_tables
 from .. import charts, trade_offs
 from ..parts import Chart, Section, TextTable, View
 from ..player import player

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...experiments.cells import figure
 from ...experiments.front import Front
 from ...experiments.problem import Problem
+from ...experiments.text.cells import figure
 from .. import charts, trade_offs
 from ..parts import Chart, Section, TextTable, View
 from ..player import player

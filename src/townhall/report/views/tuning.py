@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ...errors import unknown
-from ...experiments.cells import interval
-from ...experiments.summary import aim_of
+from ...experiments.text.cells import interval
+from ...experiments.text.summary import aim_of
 from ...experiments.tuning.api import Tuning
 from ...experiments.tuning_results import WORST
 from .. import charts

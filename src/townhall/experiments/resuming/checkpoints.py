@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..agent.saving import policy_of
-from ..core.findings import Findings
-from ..core.policy import Policy
-from ..core.progress import Watch
-from ..core.scores import Score
-from ..core.spec import functions_of
-from ..io.archives import Format
-from .jobs import RunResult
+from ...agent.saving import policy_of
+from ...core.findings import Findings
+from ...core.policy import Policy
+from ...core.progress import Watch
+from ...core.scores import Score
+from ...core.spec import functions_of
+from ...io.archives import Format
+from ..jobs import RunResult
 from .version_1 import migrate_checkpoint
 
 CHECKPOINT = Format("checkpoint", 2)

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..core.intervals import Estimate
-from ..core.settings import BASELINE
+from ...core.intervals import Estimate
+from ...core.settings import BASELINE
+from ..method_results import MethodResult
 from .cells import figure, interval
-from .method_results import MethodResult
 
 KEPT_BASELINE = "Nothing that was learned was measured to be better, so the result is your baseline itself"
 _ROUNDING = 1e-6  # of a goal's range

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from ..core.findings import Findings
+from ...core.findings import Findings
 from .cells import Cells, captioned, figure
 
 _NOTHING = 0.005  # would be printed as 0.00

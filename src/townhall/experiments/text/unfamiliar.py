@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .method_results import MethodResult
+from ..method_results import MethodResult
 
 _SMALLEST_SHOWN = 0.001
 

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from ..agent.methods import reward_reader
-from ..core.goals import Step
-from ..core.observations import ObservationReader
-from ..core.settings import ARBITRATING, Settings
-from ..envs.compiled import CompiledWorld
-from ..jit.hashing import fingerprint
-from ..rules.arbiters import Arbiter
-from .problem import Problem
+from ...agent.methods import reward_reader
+from ...core.goals import Step
+from ...core.observations import ObservationReader
+from ...core.settings import ARBITRATING, Settings
+from ...envs.compiled import CompiledWorld
+from ...jit.hashing import fingerprint
+from ...rules.arbiters import Arbiter
+from ..problem import Problem
 
 _SETTINGS = "gamma", "steps", "explorer", "step_size", "bootstrap", "w_after", "bins", "lottery", "eval_steps", "curves"
 _LONGEST_LIST = 20  # numbers that are spelled out

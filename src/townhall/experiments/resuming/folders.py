@@ -11,10 +11,10 @@ from typing import Any
 import filelock
 import numpy as np
 
-from ..core.progress import Watch
-from ..errors import InputError
-from ..io.storing import json_text, write_atomically
-from ..rules.streams import settle_seed
+from ...core.progress import Watch
+from ...errors import InputError
+from ...io.storing import json_text, write_atomically
+from ...rules.streams import settle_seed
 from .checkpoints import CHECKPOINT, Resumable, Slot
 from .identity import behaves_alike
 

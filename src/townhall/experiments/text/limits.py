@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.intervals import Z, wilson
+from ...core.intervals import Z, wilson
 
 
 def limits_notes(comparison: Any) -> list[str]:

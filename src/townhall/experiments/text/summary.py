@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .baseline_text import KEPT_BASELINE, against_baseline, missed_baseline_floors
+from ..method_results import SCORE_STEPS, UNDETERMINED, MethodResult
+from ..tuning_results import SCORE, WORST, tuned_name
+from .baseline import KEPT_BASELINE, against_baseline, missed_baseline_floors
 from .cells import Cells, captioned, figure, interval
-from .findings_text import findings_text
-from .limits_text import limits_notes
-from .method_results import SCORE_STEPS, UNDETERMINED, MethodResult
-from .tuning_results import SCORE, WORST, tuned_name
-from .unfamiliar_text import unfamiliar_sentences
+from .findings import findings_text
+from .limits import limits_notes
+from .unfamiliar import unfamiliar_sentences
 
 REFERENCES = ("random", "hand-written", "baseline")
 _NOTICEABLE = 0.1  # of unhappiness

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from ..core.intervals import Estimate
-from ..io.tables.text import table_text
+from ...core.intervals import Estimate
+from ...io.tables.text import table_text
 
 Cells = tuple[str, list[str], list[list[str]]]  # a caption, a header and rows
 _WIDEST = 120

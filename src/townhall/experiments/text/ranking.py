@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..io.tables.text import printable, table_text
+from ...io.tables.text import printable, table_text
+from ..method_results import SCORE_STEPS, MethodResult
 from . import summary
 from .cells import Cells, figure, interval
-from .method_results import SCORE_STEPS, MethodResult
 
 WIDTH = 100
 

@@ -3,9 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..agent.version_1 import migrate_agent, migrate_batch, migrate_contest, migrate_policy, migrate_statistics, part_of
-from ..io.archives import Arrays
-from .jobs import Job
+from ...agent.version_1 import (
+    migrate_agent,
+    migrate_batch,
+    migrate_contest,
+    migrate_policy,
+    migrate_statistics,
+    part_of,
+)
+from ...io.archives import Arrays
+from ..jobs import Job
 
 _RENAMED = {"stretch": "batch", "specialists": "optima"}
 
