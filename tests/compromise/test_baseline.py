@@ -248,9 +248,9 @@ def test_a_network_meets_the_baselines_episodes_again_but_is_not_judged_on_those
 
     world = Scripted(pay, spaces.Box(-1, 1, (1,), float), spaces.Discrete(2), start=np.zeros(1))
     th.train(world, baseline=lambda _: 0, seed=0, steps=5000, eval_steps=0)
-    assert len(set(days[:-50])) < 0.8 * len(days[:-50])
-    assert all(days[:-45].count(day) <= 3 for day in days[-45:])  # by chance, and twice by the baseline
-    assert any(day in days[:-45] for day in days[-45:])
+    assert len(set(days[:-30])) < 0.8 * len(days[:-30])
+    assert all(days[:-27].count(day) <= 3 for day in days[-27:])  # by chance, and twice by the baseline
+    assert any(day in days[:-27] for day in days[-27:])
 
 
 def test_pairing_takes_out_shared_luck_and_does_no_harm_without_any():

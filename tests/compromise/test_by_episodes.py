@@ -8,6 +8,7 @@ import pytest
 
 import townhall as th
 from townhall.compromise.archive import Archive
+from townhall.compromise.by_episodes import chosen_shares
 from townhall.core.actions import Actions
 from townhall.core.layout import Layout
 from townhall.core.mixture import Constant, Mixture
@@ -204,3 +205,34 @@ def test_the_findings_say_which_members_act_at_random():
     assert "at random" not in findings_text(replace(findings, whims=np.zeros(2)), "ab", True)
     found = taught(NO_MIDDLE).policy()
     assert len(found.findings.whims) == len(found.findings.shares)
+
+
+@pytest.mark.parametrize(("lottery", "takes_turns"), [(None, False), (True, True)])
+def test_members_take_turns_in_an_endless_life_only_on_request(lottery, takes_turns):
+    policy = taught(NO_MIDDLE, 8000, False, lottery=lottery).policy()
+    assert (isinstance(policy, Mixture) and not policy.stepwise) == takes_turns
+
+
+def test_chance_is_measured_all_through_an_endless_life():
+    """The first tenth is a quiet stretch, in which every action pays 1 more."""
+    agent = th.Agent(["a", "b"], 3, steps=8000, seed=0, gamma=0.5, learner="tabular")
+    for step, seen in enumerate(np.random.default_rng(0).random(8000).tolist()):
+        agent.observe(np.add(NO_MIDDLE[agent.act(seen)], step < 800), seen)
+    assert agent.policy().findings.random == pytest.approx([1 / 3, 1 / 3], abs=0.3)
+
+
+def choice_among(means, floors=None, rounds=(1, 1)):
+    archive = measured([[0, 0], [1, 0], [0, 1], *means], [0.02, 0.02])
+    archive.rounds[-2:] = rounds
+    return chosen_shares(archive, measurements(archive, floors), False, True).argmax() - 3
+
+
+@pytest.mark.parametrize(("roomy", "chosen"), [([0.58, 0.76], 1), ([0.5, 0.76], 0)])
+def test_room_above_a_floor_is_preferred_where_it_costs_little(roomy, chosen):
+    assert choice_among([[0.6, 0.72], roomy], floors=[-np.inf, 0.7]) == chosen
+    assert choice_among([[0.6, 0.72], roomy]) == 0
+
+
+@pytest.mark.parametrize(("later", "chosen"), [(0.595, 1), (0.58, 0)])
+def test_of_two_that_seem_alike_the_later_is_chosen(later, chosen):
+    assert choice_among([[0.6, 0.6], [later, later]], rounds=(1, 8)) == chosen

@@ -135,7 +135,7 @@ def test_it_keeps_to_a_mask():
 
 def test_learning_and_scoring_meet_many_layouts():
     """In any one life the first goal's best is 0 or 1. Over lives it is a half."""
-    run = train(world(TASTE), steps=1_500_000, eval_steps=200_000)
+    run = train(world(TASTE), steps=8_000_000, eval_steps=200_000)
     low, high = run.result.returns.bounds()
     assert not run.comparison.measure.episodic
     assert run.findings.best[0] == pytest.approx(0.5, abs=0.25)

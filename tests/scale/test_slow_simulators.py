@@ -206,7 +206,7 @@ def test_an_episode_that_will_not_end_is_given_up(copies, tmp_path):
 
     make = functools.partial(Logged, tmp_path, ends_on_the_left)
     world = VectorWrapper(SyncVectorEnv([make] * copies)) if copies else make()
-    run = th.train(world, learner=Leaning, gamma=0.9, steps=8000, eval_steps=10_500, seed=0, best=[20], random=[10])
+    run = th.train(world, learner=Leaning, gamma=0.9, steps=16_000, eval_steps=10_500, seed=0, best=[20], random=[10])
     assert run.returns[0] == pytest.approx(run.findings.achieved[0], abs=1) and 15 < run.returns[0] < 20
 
 

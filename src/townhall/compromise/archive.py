@@ -130,7 +130,12 @@ class Archive:
             preferences,
             np.isnan(best) & (rising | (counts[optima, 0] < _FEW_SAMPLES)),
             Lapses.of([*map(self.episodes, numbers[live])], preferences),
+            self._ages(numbers[live]),
         )
+
+    def _ages(self, numbers: np.ndarray) -> np.ndarray:
+        rounds = np.array(self.rounds)
+        return (1 - rounds[numbers] / max(rounds.max(), 1)) * np.isin(numbers, self.learned())
 
     def steering(self, preferences: Preferences) -> Preferences:
         """With floors on the mean under which responses should keep to the limits, by all that was ever tried."""
@@ -180,6 +185,7 @@ class Measurements:
     preferences: Preferences  # the user's own, without the floors that `scale` adds
     lower_limit: np.ndarray  # as in `Findings`
     lapses: Lapses | None = None  # of the limits on single episodes
+    ages: Any = 0.0  # [place]: the share of the rounds that have passed since it was learned
 
     @property
     def units(self) -> np.ndarray:
@@ -190,8 +196,12 @@ class Measurements:
         return np.ones(len(self.numbers), bool) if self.lapses is None else self.lapses.cleared(hope > 0)
 
     def hoped(self, hope: float) -> np.ndarray:
-        """Each return, `hope` standard errors higher. An undetermined goal goes by the best estimates."""
-        return self.returns + hope * self.errors * ~np.asarray(self.scale.undetermined)
+        """Each return, `hope` standard errors higher. An undetermined goal goes by the best estimates.
+
+        Caution counts up to double against an early response, since of two that seem alike the later knows more.
+        """
+        hopes = hope * (1 + np.reshape(self.ages, (-1, 1)) * (hope < 0))
+        return self.returns + hopes * self.errors * ~np.asarray(self.scale.undetermined)
 
     def mix(self, hope: float = 0.0, among: np.ndarray | None = None) -> Mix:
         """The best mix of the places `among`, by default of all."""

@@ -126,21 +126,23 @@ def shares_of(
     single = alone[measured.ranking(hope)[0]]
     if lottery is False:
         return single
-    # In one endless life each member would start where the last left off, at a cost that their trials do not show.
-    fit, drawing = within & bool(episodic or archive.spec.life), measured.draws & within
+    # In an endless life each member would start where the last left off, at a cost that short trials do not show.
+    fit, drawing = within & (episodic or archive.spec.sizes is not None), measured.draws & within
     if episodic and len(archive.episodes(CHANCE)):
         bad = bad_episode(archive.episodes(CHANCE), scale)
         fit &= fit_for_a_lottery(measured.returns, measured.preferences, bad, scale)
         for place, episodes in enumerate(map(archive.episodes, measured.numbers)):
             drawing[place] &= not (len(episodes) and gives_episodes_away(episodes, bad))
     chosen = next((alone[place] for place in scale.ranking(returns) if drawing[place]), single)
-    if fit.any() and is_better(scale, (mix := _lottery(archive, measured, hope, fit)).returns, chosen @ returns, AS_GOOD):
+    if fit.any() and is_better(
+        scale, (mix := _lottery(archive, measured, hope, fit)).returns, chosen @ returns, AS_GOOD
+    ):
         chosen = mix.shares
     return chosen if is_better(scale, chosen @ returns, single @ returns, WORTH_DRAWING) else single
 
 
 def chosen_shares(archive: Archive, measured: Measurements, lottery: bool | None, episodic: bool) -> np.ndarray:
-    """Those of the result. The best of many at a floor was likely lifted over it by luck, so one with room is preferred."""
+    """Those of the result. Luck may have lifted the best of many over a floor, so one with room is preferred."""
     shares = shares_of(archive, measured, lottery, episodic, CAUTIOUS)
     if clears_floors(measured, shares):
         return shares

@@ -34,6 +34,7 @@ _CONSTANTS = 0.03  # of the budget, for trying constant actions
 _MOST_CONSTANTS = 16
 _BASELINE, _PERTURBED = 0.04, 0.06  # of the budget, at its start
 _BASELINE_AGAIN = 0.08  # of each later round, since floors are only as good as its measurement
+_CHANCE_AGAIN = 0.2  # of each round in one endless life, where a single stretch of chance may be a quiet or a busy one
 _FIRST_ROUND = 2_000  # steps, in a run of no set length. Each later round is a third of the steps so far.
 _LEAST_EXPLORING = 0.05  # of a round, however long such a run gets
 _DECAY = 2 / 3  # the power of the steps by which that share falls: the steps spent exploring still grow without end
@@ -99,7 +100,8 @@ class Rounds(Trials):
         elif self.phase == EXPLORING:
             self._review()
         elif _ROUNDS_END <= progress < 1 and not self._has_model() and (measured := self.measurements()):
-            if not (self._races_in_pairs and (self._confirm(measured) or (progress < _REFINING_ENDS and self._refine()))):
+            refining = progress < _REFINING_ENDS
+            if not (self._races_in_pairs and (self._confirm(measured) or (refining and self._refine()))):
                 self._race(measured)
         else:
             self._explore()
@@ -224,6 +226,8 @@ class Rounds(Trials):
         quotas = dict.fromkeys(new, steps * share / max(len(new), 1))
         if self.spec.baseline and not open_ended:
             quotas[BASELINE] = _BASELINE_AGAIN * steps
+        if not (model or open_ended or self.episodic or self.spec.sizes):
+            quotas[CHANCE] = _CHANCE_AGAIN * steps
         if self.round == 1 and not (model and model.complete):
             steps = _CONSTANTS * (self.budget or 10 * _FIRST_ROUND)
             quotas |= self._enter_constants(steps) | (
@@ -284,7 +288,10 @@ class Rounds(Trials):
             return self.set_quotas({self.archive.enter(stepwise, self.round): _TRIAL_TURNS * steps}, 1)
         parts = by_episodes.shares_of(self.archive, measured, lottery, self.episodic, by_episodes.HOPEFUL)
         spent = [self.archive.score(number).steps for number in measured.numbers]
-        self.set_quotas({int(measured.numbers[(parts / spent).argmax()]): steps}, 1)
+        number = int(measured.numbers[(parts / spent).argmax()])
+        if self._races_in_pairs and 2 * self.archive.score(number).episodes > self.archive.score(BASELINE).episodes:
+            number = BASELINE  # which must have episodes left that the result can be judged on
+        self.set_quotas({number: steps}, 1)
 
     def _judge(self) -> None:
         """The members enter anew, so that only episodes that had no part in the choice count for them."""

@@ -23,6 +23,7 @@ _SHORTEST_WAIT, _LONGEST_WAIT = 100, 10_000  # steps, for an episode's end
 _WAIT_SHARE = 0.05  # of the budget
 _SHORTEST_PAIRED = 8  # steps: shorter episodes are plentiful, and a turn for each would cost more than they do
 _STALE = 0.02  # of the budget, for exploring without an update: less than the trials between two rounds take
+_STALE_EPISODES = 4  # that must fit in that: fewer gain little side by side, and a stuck policy stays stuck in them
 _KEPT = "steps", "episodic", "episode_start", "longest", "actor", "payer", "turn", "turn_start", "turn_ends", "counting"
 
 
@@ -73,7 +74,7 @@ class Trials(Learner):
             return []
         self.next_turn()
         explorer, stale = self.exploring_policy(), _STALE * (self.settings.steps or 0)
-        if not explorer or (LEARNER in self.quotas and stale < 2 * episode):
+        if not explorer or (LEARNER in self.quotas and stale < _STALE_EPISODES * episode):
             return []
         due = {payer: min(steps, stale) if payer == LEARNER else steps for payer, steps in self.quotas.items()}
         self._stale_at, length = self.steps + stale, sum(due.values()) / count
