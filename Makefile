@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 PEERS ?= .venv-peers
 BIN = $(VENV)/bin
-BENCHMARKS = engine decide bandits bandit_context bandit_traffic compromise truth continuous baselines logs untuned slow deploying house thesis report cluster everything
+BENCHMARKS = engine decide bandits bandit_context bandit_traffic compromise truth continuous gpi baselines logs untuned slow deploying house thesis report cluster everything
 
 .PHONY: demo test test-thorough lint benchmarks verdict api pins
 

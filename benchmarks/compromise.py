@@ -153,7 +153,10 @@ def four_room(seeds, peers):
 def bottles(seeds, peers):
     results = th.compare("breakable-bottles-v0", "all", seeds=len(seeds), steps=50_000, gamma=GAMMA, seed=0).results
     rival = min((result for name, result in results.items() if name != "compromise"), key=lambda r: r.worst.mean)
-    ours, peer = (f"{result.worst.mean:.3f} ± {result.worst.margin:.3f}" for result in (results["compromise"], rival))
+    ours, peer = (
+        "{:.3f} ({:.3f} to {:.3f})".format(result.worst.mean, *result.worst.bounds())
+        for result in (results["compromise"], rival)
+    )
     yield "worst unhappiness, breakable-bottles-v0, 50,000 steps", ours, f"{rival.name} {peer}", "", "no worse"
 
 

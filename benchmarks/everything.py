@@ -83,8 +83,11 @@ def command(*arguments):
 
     from townhall.cli.app import main
 
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(SystemExit):
-        main([str(argument) for argument in arguments])
+    with contextlib.redirect_stdout(io.StringIO()):
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as end:
+            assert not end.code
 
 
 def decide_file(rows=3_000, goals=7):
@@ -97,6 +100,69 @@ def decide_file(rows=3_000, goals=7):
         command("decide", Path(folder, "t.csv"))
 
 
+def contextual_bandit(arms=7, features=13, steps=10_000):
+    import numpy as np
+
+    import townhall as th
+
+    random, live = np.random.default_rng(0), th.Bandit(range(arms), context=features, seed=0)
+    slopes = random.normal(size=(arms, features))
+    for context in random.normal(size=(steps, features)):
+        choice = live.choose(context=context)
+        live.update(choice, slopes[choice.arm] @ context)
+
+
+def drifting(numbers, actions, goals):
+    """Real numbers that each action pushes its own way. Every goal wants them somewhere else."""
+    import gymnasium
+    import numpy as np
+
+    pushes, wishes = np.split(np.random.default_rng(7).normal(size=(actions + goals, numbers)), [actions])
+
+    class Drifting(gymnasium.Env):
+        observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (numbers,), float)
+        action_space = gymnasium.spaces.Discrete(actions)
+
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            self.place, self.age = self.np_random.normal(size=numbers), 0
+            return self.place, {}
+
+        def step(self, action):
+            self.place, self.age = 0.8 * self.place + 0.3 * pushes[action], self.age + 1
+            return self.place, -np.abs(self.place - wishes).mean(axis=1), False, self.age == 20, {}
+
+    return Drifting()
+
+
+def network(numbers=9, actions=5, goals=3, steps=4_000):
+    """With a baseline, and on to the exported file."""
+    import townhall as th
+
+    options = {"baseline": lambda place: int(place[0] > 0), "steps": steps, "seed": 0, "eval_steps": 0}
+    policy = th.train(drifting(numbers, actions, goals), **options).policy
+    with tempfile.TemporaryDirectory() as folder:
+        policy.save(Path(folder, "policy"))
+        if policy.kind != "baseline":
+            policy.export(Path(folder, "policy.onnx"), ask_baseline=True)
+
+
+def log_file(numbers=6, goals=3, episodes=200):
+    import numpy as np
+
+    env, random, rows = drifting(numbers, 4, goals), np.random.default_rng(0), []
+    for episode in range(episodes):
+        place = env.reset(seed=episode)[0]
+        for action in random.integers(4, size=20):
+            following, rewards, *_ = env.step(action)
+            rows.append([episode, action, *place, *rewards])
+            place = following
+    seen, paid = (",".join(f"{kind}{at}" for at in range(count)) for kind, count in (("x", numbers), ("r", goals)))
+    with tempfile.TemporaryDirectory() as folder:
+        np.savetxt(file := Path(folder, "log.csv"), rows, "%g", ",", header=f"day,action,{seen},{paid}", comments="")
+        command("train", file, "--observation", seen, "--goals", paid, "--episode", "day")
+
+
 def cases():
     for work, sizes in [
         (learn, {"states": 700, "actions": 7, "goals": 5, "seeds": 2, "steps": 20_000}),
@@ -105,6 +171,9 @@ def cases():
         (testbed, {"arms": 13, "runs": 700, "steps": 700}),
         (bandit, {"arms": 13, "goals": 2, "steps": 20_000}),
         (decide_file, {"rows": 3_000, "goals": 7}),
+        (contextual_bandit, {"arms": 7, "features": 13, "steps": 10_000}),
+        (network, {"numbers": 9, "actions": 5, "goals": 3, "steps": 4_000}),
+        (log_file, {"numbers": 6, "goals": 3, "episodes": 200}),
     ]:
         yield f"{work.__name__}, small", functools.partial(work, **{n: max(s // 10, 2) for n, s in sizes.items()})
         yield f"{work.__name__}, usual", functools.partial(work, **sizes)
