@@ -12,7 +12,7 @@ METHODS = "worst-unhappiness", "w-learning", "compromise"
 def command_rows():
     yield "`townhall --help`", f"{min(run_command('--help')[0] for _ in range(3)):.2f} s", "", "", "≤ 0.3 s"
     with tempfile.TemporaryDirectory() as cache:
-        for when, target in ("first time", "≤ 60 s"), ("after that", "≤ 15 s, ≤ 500 MB"):
+        for when, target in ("first time", "≤ 15 s"), ("after that", "≤ 5 s, ≤ 500 MB"):
             took, megabytes = run_command("compare", "deep-sea-treasure-v0", NUMBA_CACHE_DIR=cache)
             yield (
                 f"`townhall compare deep-sea-treasure-v0`, {when}",

@@ -11,8 +11,7 @@ import townhall
 def signature(name, function):
     parameters = [p for p in inspect.signature(function).parameters.values() if p.name not in ("self", "cls")]
     plain = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
-    text = re.sub(r"<function (\w+) at \w+>|<factory>", lambda found: found[1] or "...", f"{name}{plain}")
-    return "\n".join(["```text", *textwrap.wrap(text, 110, subsequent_indent="    "), "```"])
+    return re.sub(r"<[\w -]*?function (\w+)(?: at \w+)?>|<factory>", lambda found: found[1] or "...", f"{name}{plain}")
 
 
 def described(thing):
@@ -23,14 +22,15 @@ def described(thing):
 def section(name, thing):
     if inspect.isclass(thing) and issubclass(thing, Exception):
         return [f"## {name}", described(thing)]
-    parts = [f"## {name}", signature(name, thing), described(thing)]
+    lines = textwrap.wrap(signature(name, thing), 110, subsequent_indent="    ")
+    parts = [f"## {name}", "\n".join(["```text", *lines, "```"]), described(thing)]
     for member_name, member in inspect.getmembers(thing) if inspect.isclass(thing) else ():
         if member_name.startswith("_") or not getattr(member, "__doc__", None):
             continue
         if isinstance(member, property):
-            parts += [f"### {name}.{member_name}", described(member)]
+            parts.append(f"**`{member_name}`**: {described(member)}")
         elif inspect.isroutine(member) and (getattr(member, "__module__", None) or "").startswith("townhall."):
-            parts += [f"### {name}.{member_name}", signature(member_name, member), described(member)]
+            parts.append(f"**`{signature(member_name, member)}`**: {described(member)}")
     return parts
 
 
