@@ -16,7 +16,7 @@ CONTINUOUS = {
     "jax": gpi_ls_continuous_action_jax.GPILSContinuousAction,
     "torch": gpi_pd_continuous_action.GPILSContinuousAction,
 }
-ITERATIONS = 10  # as in its example for the hopper
+ITERATION = 2000  # steps between its choices of weights
 SCALING_STEPS = 2000  # of random play, which are not charged to it
 
 
@@ -84,10 +84,11 @@ class Peer:
 
     def learn(self):
         """The episodes that it plays in `trial_env`, to choose its next weights, are not charged as steps."""
+        options = {"timesteps_per_iter": ITERATION, "checkpoints": False}
+        if isinstance(self.env.action_space, gym.spaces.Box):  # the hopper's episodes are long, and hardly vary
+            options["num_eval_episodes_for_front"] = 1
         with contextlib.redirect_stdout(io.StringIO()):
-            self.agent.train(
-                self.steps, self.trial_env, None, timesteps_per_iter=self.steps // ITERATIONS, checkpoints=False
-            )
+            self.agent.train(self.steps, self.trial_env, None, **options)
 
     def policy(self, weights):
         """A function from the world's own observations to its own actions."""
