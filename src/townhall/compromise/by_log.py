@@ -100,7 +100,7 @@ def choose_from(
 
 def _beats_the_log(archive: LogArchive, measured: Measurements, lottery: bool | None) -> bool:
     """By a standard error, among the goals that are determined; or by coming nearer a floor that the log misses."""
-    shares = by_episodes.shares_of(archive, measured, lottery, True, by_episodes.CAUTIOUS)
+    shares = by_episodes.chosen_shares(archive, measured, lottery, True)
     divisor = np.where(measured.scale.undetermined, np.inf, measured.scale.divisor)
     scale, logged = replace(measured.scale, divisor=divisor, preferences=archive.preferences), archive.logged
     clearly = scale.shortfall(logged).any() or scale.worst(shares @ measured.hoped(-1)) < scale.worst(logged)
